@@ -4,12 +4,14 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "src/base/arithmetic.h"
 #include "src/base/quad.h"
 #include "src/softmax/passes.h"
+#include "src/softmax/weights.h"
 
 namespace lanefold::softmax {
 
-// The lines are the panel's rows, and the panel is not its own output.
+// The lines are the panel's rows.
 template <class T>
 struct AlongRows {
   using V = Quad<T>;
@@ -19,78 +21,131 @@ struct AlongRows {
     for (size_t row = 0; row < panel.rows; ++row) {
       const T* input = panel.input + row * panel.stride;
       V max = LoadQuad(input + panel.width - 4);
-      size_t at = 0;
-      for (; at + 16 <= panel.width; at += 16) {
-        max = Max(max, Group<T, 4>::At(input + at, 4).Combined(kMax));
-      }
-      for (; at + 4 < panel.width; at += 4) max = Max(max, LoadQuad(input + at));
+      size_t left = (panel.width - 1) / 4;
+      LANEFOLD_NO_UNROLL
+      for (; left >= 8; left -= 8, input += 32)
+        max = Max(max, Group<T, 8>::At(input).Combined(kMax));
+      LANEFOLD_NO_UNROLL
+      for (; left > 0; --left, input += 4) max = Max(max, LoadQuad(input));
       stats.max[row] = FoldQuad<T>(kMax, max);
     }
   }
 
-  template <bool kLog>
-  [[gnu::noinline]] static void Sum(const Panel<T>& shared, LineStats<T>& stats) {
+  [[gnu::noinline]] static void SumTerms(const Panel<T>& shared, LineStats<T>& stats) {
     const Panel<T> panel = shared;
-    constexpr T kLaneNumbers[4] = {0, 1, 2, 3};
-    const V is_repeat = LoadQuad(kLaneNumbers) < Filled<V>(static_cast<T>(4 - panel.width % 4));
+    const V is_repeat = RepeatedLanes(panel.width);
     Exponential<T> terms[kTermsPerPartial];
     for (size_t row = 0; row < panel.rows; ++row) {
       const V max = Filled<V>(stats.max[row]);
       const T* input = panel.input + row * panel.stride;
-      T* output = panel.output + row * panel.stride;
-      F64x4 sum = Filled<F64x4>(0);
       I32x4 ties = Splat(0);
-      if (panel.width % 4 != 0) {
-        const size_t last = panel.width - 4;
-        const V term = StartTerm<kLog, T>(LoadQuad(input + last), max, ties).Finish();
-        if constexpr (!kLog) StoreQuad(output + last, term);
-        sum = ToDouble(AndNot(term, is_repeat));
-        ties = AndNot(ties, ToIntMask(is_repeat));
-      }
-      for (size_t left = panel.width / 4; left > 0;) {
+      const V last = StartTerm<T>(LoadQuad(input + panel.width - 4), max, ties).Finish();
+      F64x4 sum = ToDouble(AndNot(last, is_repeat));
+      ties = AndNot(ties, ToIntMask(is_repeat));
+      for (size_t left = (panel.width - 1) / 4; left > 0;) {
         const size_t count = std::min(left, kTermsPerPartial);
         left -= count;
 #pragma GCC unroll 2
         for (size_t i = 0; i < count; ++i, input += 4) {
-          terms[i] = StartTerm<kLog, T>(LoadQuad(input), max, ties);
+          terms[i] = StartTerm<T>(LoadQuad(input), max, ties);
         }
-        V partial = Filled<V>(0);
-        const Exponential<T>* next = terms;
-        for (size_t pairs = count / 2; pairs > 0; --pairs, next += 2, output += 8) {
-          const Group<T, 2> pair = {next[0].Finish(), next[1].Finish()};
-          if constexpr (!kLog) pair.StoreTo(output, 4);
-          partial = partial + pair.Combined(kAdd);
+        sum = sum + ToDouble(FinishTerms<T>(terms, count));
+      }
+      stats.sum[row] = FoldQuad<double>(kAdd, sum);
+      stats.ties[row] = FoldQuad<int32_t>(kAdd, ties);
+    }
+  }
+
+  // The rows must lie end to end. Surplus slots get the last row's sum.
+  static void SumWeights(const Panel<T>& panel, LineStats<T>& stats) {
+    Weigh(panel.input, panel.output, panel.rows * panel.width);
+    panel.width <= kMaxShortRow ? SumShortRows(panel.Outputs(), stats)
+                                : SumLongRows(panel.Outputs(), stats);
+  }
+
+  template <class Way>
+  [[gnu::noinline]] static void Rewrite(const Panel<T>& shared, LineStats<T>& stats) {
+    const Panel<T> panel = shared;
+    const size_t groups = (panel.width - 1) / 16;
+    const size_t singles = (panel.width - 1) / 4 % 4;
+    for (size_t row = 0; row < panel.rows; ++row) {
+      const Way way = {Filled<V>(Way::Firsts(stats)[row]), Filled<V>(Way::Seconds(stats)[row])};
+      const T* from = Way::Source(panel) + row * panel.stride;
+      T* to = panel.output + row * panel.stride;
+      T* const last = to + panel.width - 4;
+      // Read before its neighbour is scaled, since the two may overlap.
+      const V last_result = way(LoadQuad(from + panel.width - 4));
+      LANEFOLD_NO_UNROLL
+      for (size_t left = groups; left > 0; --left, from += 16, to += 16) {
+        Group<T, 4>::At(from).Mapped(way).StoreTo(to);
+      }
+      if (singles > 0) StoreQuad(to, way(LoadQuad(from)));
+      if (singles > 1) StoreQuad(to + 4, way(LoadQuad(from + 4)));
+      if (singles > 2) StoreQuad(to + 8, way(LoadQuad(from + 8)));
+      StoreQuad(last, last_result);
+    }
+  }
+
+ private:
+  // Up to here, four rows share the cost of folding their lanes.
+  static constexpr size_t kMaxShortRow = 64;
+  // Sums go to float64 after this many vectors.
+  static constexpr size_t kTermsPerPartial = 32;
+
+  // The lanes of a row's last vector that are also in the one before.
+  static V RepeatedLanes(size_t width) {
+    constexpr T kLaneNumbers[4] = {0, 1, 2, 3};
+    return LoadQuad(kLaneNumbers) < Filled<V>(static_cast<T>(3 - (width - 1) % 4));
+  }
+
+  [[gnu::noinline]] static void SumShortRows(const Panel<T>& shared, LineStats<T>& stats) {
+    const Panel<T> panel = shared;
+    const V is_repeat = RepeatedLanes(panel.width);
+    const size_t vectors = (panel.width - 1) / 4;
+    for (size_t first = 0; first < panel.rows; first += 4) {
+      const T* rows[4];
+      V sums[4];
+      for (size_t i = 0; i < 4; ++i) {
+        rows[i] = panel.input + std::min(first + i, panel.rows - 1) * panel.stride;
+        sums[i] = AndNot(LoadQuad(rows[i] + panel.width - 4), is_repeat);
+      }
+      if (vectors % 2 != 0) {
+        for (size_t i = 0; i < 4; ++i) sums[i] = sums[i] + LoadQuad(rows[i]);
+      }
+      LANEFOLD_NO_UNROLL
+      for (size_t at = vectors % 2 * 4; at < 4 * vectors; at += 8) {
+        for (size_t i = 0; i < 4; ++i) {
+          sums[i] = sums[i] + Group<T, 2>::At(rows[i] + at).Combined(kAdd);
         }
-        if (count % 2 != 0) {
-          const V term = next->Finish();
-          if constexpr (!kLog) StoreQuad(output, term);
-          partial = partial + term;
+      }
+      const auto join = [](V a, V b) { return Evens(a, b) + Odds(a, b); };
+      StoreQuad(stats.sum + first, ToDouble(join(join(sums[0], sums[1]), join(sums[2], sums[3]))));
+    }
+  }
+
+  [[gnu::noinline]] static void SumLongRows(const Panel<T>& shared, LineStats<T>& stats) {
+    const Panel<T> panel = shared;
+    const V is_repeat = RepeatedLanes(panel.width);
+    for (size_t row = 0; row < panel.rows; ++row) {
+      const T* input = panel.input + row * panel.stride;
+      V partial = AndNot(LoadQuad(input + panel.width - 4), is_repeat);
+      size_t left = (panel.width - 1) / 4;
+      LANEFOLD_NO_UNROLL
+      for (; left % 8 != 0; --left, input += 4) partial = partial + LoadQuad(input);
+      F64x4 sum = ToDouble(partial);
+      while (left > 0) {
+        size_t count = std::min(left, kTermsPerPartial);
+        left -= count;
+        LANEFOLD_NO_UNROLL
+        for (partial = Filled<V>(0); count > 0; count -= 8, input += 32) {
+          partial = partial + Group<T, 8>::At(input).Combined(kAdd);
         }
         sum = sum + ToDouble(partial);
       }
       stats.sum[row] = FoldQuad<double>(kAdd, sum);
-      if constexpr (kLog) stats.ties[row] = FoldQuad<int32_t>(kAdd, ties);
     }
-  }
-
-  template <bool kLog>
-  [[gnu::noinline]] static void Normalize(const Panel<T>& shared, LineStats<T>& stats) {
-    const Panel<T> panel = shared;
-    for (size_t row = 0; row < panel.rows; ++row) {
-      const V max = Filled<V>(stats.max[row]);
-      const V norm = Filled<V>(stats.norm[row]);
-      size_t at = row * panel.stride;
-      const size_t last = at + panel.width - 4;
-      // Read before its neighbour is scaled, since the two may overlap.
-      const auto last_result = Normalized<kLog, 1>(panel, last, 4, max, norm);
-      for (; at + 12 < last; at += 16) {
-        Normalized<kLog, 4>(panel, at, 4, max, norm).StoreTo(panel.output + at, 4);
-      }
-      for (; at < last; at += 4) {
-        Normalized<kLog, 1>(panel, at, 4, max, norm).StoreTo(panel.output + at, 4);
-      }
-      last_result.StoreTo(panel.output + last, 4);
-    }
+    std::fill(stats.sum + panel.rows, stats.sum + RoundUp(panel.rows, 4),
+              stats.sum[panel.rows - 1]);
   }
 };
 

@@ -3,7 +3,6 @@
 
 #include <algorithm>
 #include <cstddef>
-#include <numeric>
 
 #include "src/base/arithmetic.h"
 #include "src/base/lines.h"
@@ -27,11 +26,7 @@ struct Job {
 
   void Run() const {
     if (lines.size() == 0) return;
-    if (lines.width == 1 && lines.length > kMaxRow) {
-      for (size_t slab = 0; slab < lines.slabs; ++slab) {
-        log ? RunRowInParts<true>(slab) : RunRowInParts<false>(slab);
-      }
-    } else if (lines.width == 1 && lines.length >= kMinRow) {
+    if (lines.width == 1 && lines.length >= (log ? kMinLogRow : 4) && lines.length <= kMaxRow) {
       RunRows();
     } else if (SuitsTiles()) {
       RunTiles();
@@ -46,11 +41,12 @@ struct Job {
 
   static constexpr size_t kElementsPerTask = 1 << 15;
   // Shorter rows spend too much on folding their lanes, and longer ones are too long for one call.
-  static constexpr size_t kMinRow = 28;
+  static constexpr size_t kMinLogRow = 28;
   static constexpr size_t kMaxRow = 1 << 18;
+
   // With fewer strips than this, large ones are cut along the axis, so that threads can share them.
   static constexpr size_t kMinStrips = 8;
-  static constexpr size_t kMaxParts = 16;
+  static constexpr size_t kMaxParts = 8;
 
   static_assert(kTileSize / 4 / 3 >= Strip<T>::kMinRowsToFold);
 
@@ -75,49 +71,40 @@ struct Job {
     ParallelFor(pool, DivideRoundingUp(slabs, per_task), kCostPerElement * lines.size(), run_task);
   }
 
-  template <bool kLog>
-  static void NormalizeRows(const Panel<T>& panel) {
+  static void LogSoftmaxOfRows(const Panel<T>& panel) {
     LineStats<T> stats;
-    DownColumns<T>::Clear(panel.rows, stats);  // FindNorms reads whole vectors.
+    stats.Clear(panel.rows);  // FindLogNorms reads whole vectors.
     AlongRows<T>::FindMax(panel, stats);
-    AlongRows<T>::template Sum<kLog>(panel, stats);
-    FindNorms<kLog>(panel.rows, stats);
-    AlongRows<T>::template Normalize<kLog>(panel, stats);
+    AlongRows<T>::SumTerms(panel, stats);
+    FindLogNorms(panel.rows, stats);
+    AlongRows<T>::template Rewrite<Lowering<T>>(panel, stats);
+  }
+
+  static void SoftmaxOfRows(const Panel<T>& panel) {
+    LineStats<T> stats;
+    bool is_summed = LooksModerate(panel.input, panel.rows * panel.width);
+    if (is_summed) {
+      AlongRows<T>::SumWeights(panel, stats);
+      is_summed = SumsAreModerate(panel.rows, panel.width, stats);
+    }
+    if (!is_summed) {
+      StoreQuad(stats.max + (panel.rows - 1) / 4 * 4, Filled<Quad<T>>(0));  // The surplus slots.
+      AlongRows<T>::FindMax(panel, stats);
+      const bool shifts = FindShifts(panel.rows, stats);
+      if (shifts) AlongRows<T>::template Rewrite<Lowering<T>>(panel, stats);
+      AlongRows<T>::SumWeights(shifts ? panel.Outputs() : panel, stats);
+    }
+    FindScales(panel.rows, stats);
+    AlongRows<T>::template Rewrite<Scaling<T>>(panel, stats);
   }
 
   void RunRows() const {
     const size_t length = lines.length;
     const Panel<T> all = {input, output, lines.slabs, length, length};
-    const size_t together = std::max<size_t>(1, kTileSize / 2 / length);
+    const size_t together = length <= kTileSize / 8 ? kTileSize / 8 / length * 4 : 1;
     ForEachBatch(together, [&](size_t first, size_t count) {
-      (log ? NormalizeRows<true> : NormalizeRows<false>)(all.Rows(first, count));
+      (log ? LogSoftmaxOfRows : SoftmaxOfRows)(all.Rows(first, count));
     });
-  }
-
-  template <bool kLog>
-  void RunRowInParts(size_t slab) const {
-    const size_t parts = std::min(kMaxLines, lines.length / kElementsPerTask);
-    LineStats<T> each;   // A slot for each part.
-    LineStats<T> whole;  // In the first slot.
-    DownColumns<T>::Clear(1, whole);
-    const auto run = [&](auto pass) {
-      ParallelFor(pool, parts, kCostPerElement * lines.length, [&](size_t part) {
-        const auto [first, size] = EvenPart(lines.length, parts, part);
-        const size_t at = slab * lines.length + first;
-        LineStats<T> stats;
-        stats.CopySlot(0, whole, 0);
-        pass({input + at, output + at, 1, size, size}, stats);
-        each.CopySlot(part, stats, 0);
-      });
-    };
-    whole.norm[0] = 0;
-    run(AlongRows<T>::FindMax);
-    whole.max[0] = *std::max_element(each.max, each.max + parts);
-    run(AlongRows<T>::template Sum<kLog>);
-    whole.sum[0] = std::accumulate(each.sum, each.sum + parts, 0.0);
-    whole.ties[0] = std::accumulate(each.ties, each.ties + parts, 0);
-    FindNorms<kLog>(1, whole);
-    run(AlongRows<T>::template Normalize<kLog>);
   }
 
   void RunTiles() const {

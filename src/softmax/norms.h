@@ -1,4 +1,5 @@
-// The step between the sums and the last pass: what each line is divided by, or lowered by.
+// The steps between the passes: what each line is shifted by, and then scaled or lowered by. They
+// work on the slots of the first `lines` lines, rounded up to a whole vector.
 #pragma once
 
 #include <cstddef>
@@ -6,6 +7,7 @@
 #include "src/base/exp.h"
 #include "src/base/quad.h"
 #include "src/softmax/passes.h"
+#include "src/softmax/weights.h"
 
 namespace lanefold::softmax {
 
@@ -41,18 +43,56 @@ LANEFOLD_INLINE Quad<T> RoundTo(F64x4 x) {
   }
 }
 
-// Sets the norms of the first `lines` slots, rounded up to a whole vector.
-template <bool kLog, class T>
-[[gnu::noinline]] void FindNorms(size_t lines, LineStats<T>& stats) {
+template <class T>
+[[gnu::noinline]] void FindLogNorms(size_t lines, LineStats<T>& stats) {
   for (size_t slot = 0; slot < lines; slot += 4) {
-    const F64x4 sum = LoadQuad(stats.sum + slot);
-    if constexpr (kLog) {
-      const F64x4 rest = sum + ToDouble(Load(stats.ties + slot) - Splat(1));
-      StoreQuad(stats.norm + slot, LogOfOnePlus(RoundTo<T>(rest)));
-    } else {
-      StoreQuad(stats.norm + slot, Filled<Quad<T>>(1) / RoundTo<T>(sum));
-    }
+    const F64x4 rest = LoadQuad(stats.sum + slot) + ToDouble(Load(stats.ties + slot) - Splat(1));
+    StoreQuad(stats.norm + slot, LogOfOnePlus(RoundTo<T>(rest)));
   }
+}
+
+// Splits 1 / sum into a power of two and the rest. Unlike a plain inverse, that scales a weight
+// that is all or half of its sum to exactly 1 or 1/2, as a slow division would.
+template <class T>
+[[gnu::noinline]] void FindScales(size_t lines, LineStats<T>& stats) {
+  const auto one = Filled<Quad<T>>(1);
+  for (size_t slot = 0; slot < lines; slot += 4) {
+    const Quad<T> sum = RoundTo<T>(LoadQuad(stats.sum + slot));
+    auto power = Filled<Quad<T>>(0);  // A float64 line is shifted, so its greatest weight is 1.
+    if constexpr (sizeof(T) == 4) {
+      power = BitCast<F32x4>(Splat(0x7e800000) - (BitCast<I32x4>(sum) & Splat(0x7f800000)));
+    }
+    StoreQuad(stats.norm + slot, power);
+    StoreQuad(stats.norm_rest + slot, (one - sum * power) / sum);
+  }
+}
+
+// Whether the sums of unshifted weights, of `length` each, show that no line needed a shift.
+template <class T>
+bool SumsAreModerate(size_t lines, size_t length, const LineStats<T>& stats) {
+  I32x4 proven = Splat(-1);
+  for (size_t slot = 0; slot < lines; slot += 4) {
+    proven = proven & ToIntMask(ProvesModerate(LoadQuad(stats.sum + slot), length));
+  }
+  return !AnyBitSet(~proven);
+}
+
+// Turns the maxima into shifts for Lowering, and returns whether any is not zero. A line's shift
+// depends on that line alone, and so do the bits of its results.
+template <class T>
+bool FindShifts(size_t lines, LineStats<T>& stats) {
+  using V = Quad<T>;
+  I32x4 shifted = Splat(0);
+  for (size_t slot = 0; slot < lines; slot += 4) {
+    V shift = LoadQuad(stats.max + slot);
+    if constexpr (sizeof(T) == 4) {
+      shift = AndNot(shift, (Splat(kLeastModerate) <= shift) & (shift <= Splat(kGreatestModerate)));
+    }
+    shifted = shifted | ToIntMask(shift != Filled<V>(0));
+    StoreQuad(stats.max + slot, shift);
+    StoreQuad(stats.norm + slot, Filled<V>(0));
+  }
+  return AnyBitSet(shifted);
 }
 
 }  // namespace lanefold::softmax

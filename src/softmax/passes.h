@@ -1,9 +1,11 @@
-// What the passes along rows and down columns share. There are three: find each line's maximum, sum
-// the exponentials of the differences from it, and normalise.
+// What the passes along rows and down columns share.
 //
-// Softmax leaves the exponentials in the output and scales them there. Its logarithm stores nothing
-// until the last pass, and counts the entries that equal the maximum instead of adding their ones
-// to the sum: 1 + 1e-20 would round to 1, and a dominant class would get 0 for -1e-20.
+// Softmax writes each entry's weight to the output, sums those of each line, and scales them there.
+// Only a line that needs it is first shifted by its maximum; see weights.h.
+//
+// The logarithm always finds the maximum, and stores nothing until its last pass. It counts the
+// entries that equal the maximum instead of adding their ones to the sum: 1 + 1e-20 would round to
+// 1, and a dominant class would get 0 for -1e-20.
 #pragma once
 
 #include <cstddef>
@@ -16,9 +18,7 @@
 
 namespace lanefold::softmax {
 
-inline constexpr size_t kMaxLines = 512;
-// Sums go to float64 after this many rows, or vectors of a row: a chain of 16 additions at most.
-inline constexpr size_t kTermsPerPartial = 32;
+inline constexpr size_t kMaxLines = 1024;
 
 template <class T>
 inline constexpr T kLowest = -std::numeric_limits<T>::infinity();
@@ -38,6 +38,7 @@ struct Panel {
   Panel Rows(size_t first, size_t count) const {
     return {input + first * stride, output + first * stride, count, width, stride};
   }
+  Panel Outputs() const { return {output, output, rows, width, stride}; }
 };
 
 // What the passes know of each line. Down columns, each vector of a row has four slots of its own.
@@ -46,13 +47,17 @@ struct alignas(16) LineStats {
   T max[kMaxLines];
   double sum[kMaxLines];
   int32_t ties[kMaxLines];  // For the logarithm only.
-  T norm[kMaxLines];        // 1 / sum, or the logarithm of sum + ties.
+  T norm[kMaxLines];        // The logarithm of sum + ties; or with `norm_rest`, 1 / sum.
+  T norm_rest[kMaxLines];
 
-  void CopySlot(size_t slot, const LineStats& from, size_t from_slot) {
-    max[slot] = from.max[from_slot];
-    sum[slot] = from.sum[from_slot];
-    ties[slot] = from.ties[from_slot];
-    norm[slot] = from.norm[from_slot];
+  // Readies the first `lines` slots, rounded up to a whole vector, for passes that add to them.
+  void Clear(size_t lines) {
+    const auto zero = Pinned<0.0>();  // A literal would make a memset, which calls into the engine.
+    for (size_t slot = 0; slot < lines; slot += 4) {
+      StoreQuad(max + slot, Filled<Quad<T>>(kLowest<T>));
+      StoreQuad(sum + slot, F64x4{zero, zero});
+      Store(ties + slot, BitCast<I32x4>(zero));
+    }
   }
 };
 
@@ -67,53 +72,93 @@ struct FinishedExp {
 template <class T>
 using Exponential = std::conditional_t<sizeof(T) == 8, FinishedExp, PendingExp>;
 
-// e^(x - max); for the logarithm, zero and a count in `ties` where x is the maximum.
-template <bool kLog, class T>
+// For the logarithm: e^(x - max), but zero and a count in `ties` where x is the maximum.
+template <class T>
 LANEFOLD_INLINE Exponential<T> StartTerm(Quad<T> x, Quad<T> max, I32x4& ties) {
   const Quad<T> difference = x - max;
   Exponential<T> term = Exponential<T>::Start(difference);
-  if constexpr (kLog) {
-    const Quad<T> is_tie = difference == Filled<Quad<T>>(0);
-    ties = ties - ToIntMask(is_tie);
-    term.scale = AndNot(term.scale, is_tie);
-  }
+  const Quad<T> is_tie = difference == Filled<Quad<T>>(0);
+  ties = ties - ToIntMask(is_tie);
+  term.scale = AndNot(term.scale, is_tie);
   return term;
+}
+
+template <class T>
+LANEFOLD_INLINE Quad<T> FinishTerms(const Exponential<T>* terms, size_t count) {
+  auto sum = Filled<Quad<T>>(0);
+  LANEFOLD_NO_UNROLL
+  for (size_t pairs = count / 2; pairs > 0; --pairs, terms += 2) {
+    sum = sum + (terms[0].Finish() + terms[1].Finish());
+  }
+  return count % 2 != 0 ? sum + terms->Finish() : sum;
 }
 
 // A NaN may hide other entries from the maximum. That is harmless, as it makes the sum NaN.
 inline constexpr auto kMax = [](auto a, auto b) { return Max(a, b); };
 inline constexpr auto kAdd = [](auto a, auto b) { return a + b; };
 
-// Up to four vectors, `step` elements apart. All are loaded before any is stored: engines keep
-// memory accesses in order, and would otherwise put the long chains between them one after another.
+// A few neighbouring vectors. All are loaded before any is stored: engines keep memory accesses in
+// order, and would otherwise put the long chains between them one after another.
 template <class T, size_t kCount>
 struct Group {
   Quad<T> vectors[kCount];
 
-  LANEFOLD_INLINE static Group At(const T* from, size_t step) {
+  LANEFOLD_INLINE static Group At(const T* from) {
+    return Of([&](size_t i) LANEFOLD_INLINE_LAMBDA { return LoadQuad(from + 4 * i); });
+  }
+  LANEFOLD_INLINE void StoreTo(T* to) const {
+    for (size_t i = 0; i < kCount; ++i) StoreQuad(to + 4 * i, vectors[i]);
+  }
+  LANEFOLD_INLINE Group Mapped(const auto& function) const {
+    return Of([&](size_t i) LANEFOLD_INLINE_LAMBDA { return function(vectors[i]); });
+  }
+  LANEFOLD_INLINE Group With(auto combine, const Group& other) const {
+    return Of([&](size_t i)
+                  LANEFOLD_INLINE_LAMBDA { return combine(vectors[i], other.vectors[i]); });
+  }
+  // All of them into one, as a tree.
+  template <size_t kFirst = 0, size_t kSize = kCount>
+  LANEFOLD_INLINE Quad<T> Combined(auto combine) const {
+    if constexpr (kSize == 1) {
+      return vectors[kFirst];
+    } else {
+      return combine(Combined<kFirst, kSize / 2>(combine),
+                     Combined<kFirst + kSize / 2, kSize - kSize / 2>(combine));
+    }
+  }
+
+ private:
+  LANEFOLD_INLINE static Group Of(const auto& vector) {
     Group group;
-    for (size_t i = 0; i < kCount; ++i) group.vectors[i] = LoadQuad(from + i * step);
+    LANEFOLD_UNROLL
+    for (size_t i = 0; i < kCount; ++i) group.vectors[i] = vector(i);
     return group;
-  }
-  LANEFOLD_INLINE void StoreTo(T* to, size_t step) const {
-    for (size_t i = 0; i < kCount; ++i) StoreQuad(to + i * step, vectors[i]);
-  }
-  template <class Combine>
-  LANEFOLD_INLINE Quad<T> Combined(Combine combine) const {
-    Quad<T> all = vectors[0];
-    if constexpr (kCount > 1) all = combine(all, vectors[1]);
-    if constexpr (kCount == 3) all = combine(all, vectors[2]);
-    if constexpr (kCount == 4) all = combine(all, combine(vectors[2], vectors[3]));
-    return all;
   }
 };
 
-template <bool kLog, size_t kCount, class T>
-LANEFOLD_INLINE Group<T, kCount> Normalized(const Panel<T>& panel, size_t at, size_t step,
-                                            Quad<T> max, Quad<T> norm) {
-  auto group = Group<T, kCount>::At((kLog ? panel.input : panel.output) + at, step);
-  for (Quad<T>& x : group.vectors) x = kLog ? x - max - norm : x * norm;
-  return group;
-}
+// The two ways to rewrite a line's entries, each by two numbers of the line's.
+
+// The last pass of the logarithm; and with a norm of zero, a shift.
+template <class T>
+struct Lowering {
+  static const T* Source(const Panel<T>& panel) { return panel.input; }
+  static const T* Firsts(const LineStats<T>& stats) { return stats.max; }
+  static const T* Seconds(const LineStats<T>& stats) { return stats.norm; }
+  LANEFOLD_INLINE Quad<T> operator()(Quad<T> x) const { return x - max - norm; }
+
+  Quad<T> max;
+  Quad<T> norm;
+};
+
+template <class T>
+struct Scaling {
+  static const T* Source(const Panel<T>& panel) { return panel.output; }
+  static const T* Firsts(const LineStats<T>& stats) { return stats.norm; }
+  static const T* Seconds(const LineStats<T>& stats) { return stats.norm_rest; }
+  LANEFOLD_INLINE Quad<T> operator()(Quad<T> x) const { return x * norm + x * rest; }
+
+  Quad<T> norm;
+  Quad<T> rest;
+};
 
 }  // namespace lanefold::softmax

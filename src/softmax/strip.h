@@ -24,7 +24,8 @@ class Strip {
   static constexpr size_t kMinRowsToFold = 256;
 
   // Narrow rows are folded: viewed several at a time as one wider row, of whole vectors.
-  Strip(const Panel<T>& panel, bool log) : panel_(panel), lines_(panel.width), log_(log) {
+  Strip(const Panel<T>& panel, bool log)
+      : panel_(panel), lines_(panel.width), length_(panel.rows), log_(log) {
     if (panel.rows < kMinRowsToFold || panel.width >= kFoldBelow || panel.width != panel.stride) {
       return;
     }
@@ -39,12 +40,12 @@ class Strip {
   // Cuts the rows into one part for each of `parts`. A pool, if given, shares those out.
   void Run(std::span<LineStats<T>> parts, ThreadPool* pool) const {
     // What folding leaves over is padded to one more row, which the first part takes.
-    T padded[4 * kFoldBelow];
-    const Panel<T> last_row = {padded, padded, 1, panel_.width, panel_.width};
+    T padded[2][4 * kFoldBelow];
+    const Panel<T> last_row = {padded[0], padded[1], 1, panel_.width, panel_.width};
     const size_t folded_size = panel_.rows * panel_.stride;
     if (leftover_ > 0) {
-      std::fill_n(padded, panel_.width, kLowest<T>);
-      std::copy_n(panel_.input + folded_size, leftover_, padded);
+      std::fill_n(padded[0], panel_.width, kLowest<T>);
+      std::copy_n(panel_.input + folded_size, leftover_, padded[0]);
     }
     const auto run = [&](Pass pass) {
       if (parts.size() == 1) {
@@ -56,31 +57,61 @@ class Strip {
       }
       if (leftover_ > 0) pass(last_row, parts[0]);
     };
-
-    for (LineStats<T>& stats : parts) Passes::Clear(panel_.width, stats);
-    run(Passes::FindMax);
-    Share(parts, &LineStats<T>::max, [](T a, T b) { return a < b ? b : a; });
-    run(kSum[log_]);
-    Share(parts, &LineStats<T>::sum, kAdd);
-    if (log_) Share(parts, &LineStats<T>::ties, kAdd);
-    for (LineStats<T>& stats : parts) SetNorms(stats);
-    run(kNormalize[log_]);
-
-    if (leftover_ > 0) std::copy_n(padded, leftover_, panel_.output + folded_size);
+    log_ ? LogSoftmax(parts, run) : Softmax(parts, run);
+    if (leftover_ > 0) std::copy_n(padded[1], leftover_, panel_.output + folded_size);
   }
 
  private:
   using Passes = DownColumns<T>;
   using Pass = void (*)(const Panel<T>&, LineStats<T>&);
-  // Indexed by `log_`.
-  static constexpr Pass kSum[] = {Passes::template Sum<false>, Passes::template Sum<true>};
-  static constexpr Pass kNormalize[] = {Passes::template Normalize<false>,
-                                        Passes::template Normalize<true>};
   static constexpr size_t kFoldBelow = 64;
 
+  void LogSoftmax(std::span<LineStats<T>> parts, const auto& run) const {
+    FindMax(parts, run);
+    run(Passes::SumTerms);
+    Share(parts, &LineStats<T>::sum, kAdd);
+    Share(parts, &LineStats<T>::ties, kAdd);
+    for (LineStats<T>& stats : parts) FindLogNorms(panel_.width, stats);
+    run(Passes::template Rewrite<Lowering<T>>);
+  }
+
+  void Softmax(std::span<LineStats<T>> parts, const auto& run) const {
+    // A try without shifts needs the input to be there for a second one.
+    bool is_summed = panel_.input != panel_.output && LooksModerate(panel_.input, panel_.width);
+    if (is_summed) {
+      for (LineStats<T>& stats : parts) stats.Clear(panel_.width);
+      run(Passes::SumWeights);
+      Share(parts, &LineStats<T>::sum, kAdd);
+      is_summed = SumsAreModerate(panel_.width, length_, parts[0]);
+    }
+    if (!is_summed) {
+      FindMax(parts, run);
+      bool shifts = false;
+      for (LineStats<T>& stats : parts) shifts = FindShifts(panel_.width, stats);
+      run(shifts ? Passes::SumShiftedWeights : Passes::SumWeights);
+      Share(parts, &LineStats<T>::sum, kAdd);
+    }
+    const size_t slots = RoundUp(panel_.width, 4);
+    for (LineStats<T>& stats : parts) {
+      FindScales(panel_.width, stats);
+      // Where the last vector overlaps its neighbour, the neighbour has already done the scaling.
+      for (size_t i = slots - 4; i < 2 * slots - 4 - panel_.width; ++i) {
+        stats.norm[i] = 1;
+        stats.norm_rest[i] = 0;
+      }
+    }
+    run(Passes::template Rewrite<Scaling<T>>);
+  }
+
+  void FindMax(std::span<LineStats<T>> parts, const auto& run) const {
+    for (LineStats<T>& stats : parts) stats.Clear(panel_.width);
+    run(Passes::FindMax);
+    Share(parts, &LineStats<T>::max, [](T a, T b) { return a < b ? b : a; });
+  }
+
   void RunPass(Pass pass, Range rows, LineStats<T>& stats) const {
-    for (size_t done = 0; done < rows.size; done += kTermsPerPartial) {
-      pass(panel_.Rows(rows.first + done, std::min(kTermsPerPartial, rows.size - done)), stats);
+    for (size_t done = 0; done < rows.size; done += Passes::kMaxRows) {
+      pass(panel_.Rows(rows.first + done, std::min(Passes::kMaxRows, rows.size - done)), stats);
     }
   }
 
@@ -103,16 +134,9 @@ class Strip {
     for (LineStats<T>& part : parts.subspan(1)) std::copy_n(values, slots, part.*field);
   }
 
-  void SetNorms(LineStats<T>& stats) const {
-    if (log_) return FindNorms<true>(panel_.width, stats);
-    FindNorms<false>(panel_.width, stats);
-    // Where the last vector overlaps its neighbour, the neighbour has already done the scaling.
-    const size_t slots = RoundUp(panel_.width, 4);
-    for (size_t i = panel_.width; i < slots; ++i) stats.norm[slots - 4 + (i - panel_.width)] = 1;
-  }
-
   Panel<T> panel_;
   size_t lines_;
+  size_t length_;
   size_t leftover_ = 0;
   bool log_;
 };

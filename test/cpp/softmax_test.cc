@@ -93,15 +93,16 @@ std::vector<T> Logits(Random& random, const Lines& lines, double low, double hig
 
 // Around the edge of every vector, partial sum, tile, fold, strip and task.
 std::vector<Lines> EdgeCases() {
-  std::vector<Lines> shapes = {{1031, 2, 1}, {1600, 21, 1}, {1100, 33, 1}, {3, 2049, 1},
-                               {5, 512, 2},  {2, 513, 2},   {5, 341, 3},   {2, 342, 3},
-                               {1, 9001, 3}, {2, 255, 5},   {2, 257, 5},   {1, 1027, 17},
-                               {1, 259, 63}, {1, 259, 64},  {2, 5, 512},   {2, 35, 513},
-                               {1, 3, 1539}, {700, 3, 16},  {300, 2, 15}};
+  std::vector<Lines> shapes = {
+      {1031, 2, 1}, {1600, 21, 1}, {1100, 33, 1}, {3, 2049, 1}, {5, 512, 2},  {2, 513, 2},
+      {5, 341, 3},  {2, 342, 3},   {1, 9001, 3},  {2, 255, 5},  {2, 257, 5},  {1, 1027, 17},
+      {1, 259, 63}, {1, 259, 64},  {2, 5, 512},   {2, 35, 513}, {1, 3, 1539}, {2, 17, 1025},
+      {1, 3, 3075}, {700, 3, 16},  {300, 2, 15}};
   for (const size_t slabs : {1, 4, 7}) {
     for (size_t length = 1; length <= 53; ++length) shapes.push_back({slabs, length, 1});
-    for (const size_t length : {127, 128, 129, 147}) shapes.push_back({slabs, length, 1});
-    for (const size_t length : {1, 2, 3, 4, 5, 32, 33, 70}) {
+    for (const size_t length : {63, 64, 65, 127, 128, 129, 147, 512, 513})
+      shapes.push_back({slabs, length, 1});
+    for (const size_t length : {1, 2, 3, 4, 5, 16, 17, 32, 33, 70}) {
       for (const size_t width : {2, 3, 4, 5, 15, 16, 17, 18, 19}) {
         shapes.push_back({slabs, length, width});
       }
@@ -123,6 +124,57 @@ TYPED_TEST(SoftmaxOf, RandomLogits) {
   Random random(1);
   for (const Lines& lines : EdgeCases()) {
     ExpectAccurate(lines, Logits<TypeParam>(random, lines, 990, 1010));
+  }
+}
+
+// Inside the range that needs no shift, outside it, and with lines on both sides of each end.
+TYPED_TEST(SoftmaxOf, LogitsAroundTheModerateRange) {
+  Random random(5);
+  for (const double top : {-15.0, 0.0, 41.0, 50.0}) {
+    for (const Lines& lines : EdgeCases()) {
+      ExpectAccurate(lines, Logits<TypeParam>(random, lines, top - 8, top));
+    }
+  }
+}
+
+TEST(Softmax, ModerateLogitsAreNotRoundedByAShift) {
+  Random random(6);
+  for (const Lines& lines : kLoopClasses) {
+    const std::vector<float> values = random.Floats(lines.size(), -15, 15);
+    const std::vector<float> actual = Actual(lines, false, values);
+    const std::vector<double> exact = Actual<double>(lines, false, {values.begin(), values.end()});
+    for (size_t i = 0; i < values.size(); ++i) {
+      ASSERT_NEAR(actual[i], exact[i], 0x1p-21 * exact[i]) << Describe(lines, false);
+    }
+  }
+}
+
+TYPED_TEST(SoftmaxOf, WholesAndHalvesAreExact) {
+  Random random(7);
+  for (const Lines& lines : kLoopClasses) {
+    for (const TypeParam logit : random.Floats(200, -30, 60)) {
+      std::vector<TypeParam> values(lines.size(), -1e9);
+      values.back() = logit;
+      ASSERT_EQ(Actual(lines, false, values).back(), 1) << logit;
+      values[values.size() - 1 - lines.width] = logit;
+      ASSERT_EQ(Actual(lines, false, values).back(), 0.5) << logit;
+    }
+  }
+}
+
+TYPED_TEST(SoftmaxOf, BitsOfALineDoNotDependOnItsNeighbours) {
+  Random random(8);
+  for (const Lines& lines : kLoopClasses) {
+    std::vector<TypeParam> values = Logits<TypeParam>(random, lines, -5, 5);
+    const std::vector<TypeParam> before = Actual(lines, false, values);
+    for (const TypeParam outlier : {TypeParam{1000}, TypeParam{NAN}}) {
+      values.back() = outlier;
+      const std::vector<TypeParam> after = Actual(lines, false, values);
+      for (size_t i = 0; i < lines.length; ++i) {
+        const size_t at = IndexOf(lines, 0, i);
+        ASSERT_EQ(after[at], before[at]) << Describe(lines, false);
+      }
+    }
   }
 }
 
