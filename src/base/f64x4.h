@@ -23,6 +23,7 @@ inline F64x4 operator!=(F64x4 a, F64x4 b) { return {a.low != b.low, a.high != b.
 inline F64x4 operator<(F64x4 a, F64x4 b) { return {a.low < b.low, a.high < b.high}; }
 inline F64x4 operator<=(F64x4 a, F64x4 b) { return {a.low <= b.low, a.high <= b.high}; }
 inline F64x4 operator-(F64x4 v) { return {-v.low, -v.high}; }
+inline F64x4 operator~(F64x4 v) { return {~v.low, ~v.high}; }
 inline F64x4 Min(F64x4 a, F64x4 b) { return {Min(a.low, b.low), Min(a.high, b.high)}; }
 inline F64x4 Max(F64x4 a, F64x4 b) { return {Max(a.low, b.low), Max(a.high, b.high)}; }
 inline F64x4 Abs(F64x4 v) { return {Abs(v.low), Abs(v.high)}; }

@@ -29,6 +29,7 @@ struct Source {
   using Element = E;
   using Vector = V;
   using Lane = typename V::Lane;
+  using Number = std::conditional_t<std::is_same_v<E, Bool>, uint8_t, E>;
   // The type of a mean, or of any other result that need not be one of the elements' own.
   using Real =
       std::conditional_t<std::is_same_v<E, double> || std::is_same_v<E, uint8_t>, double, float>;
@@ -41,7 +42,7 @@ struct Source {
     else if constexpr (kAsTruth)
       return Lane{1};
     else
-      return Lane{std::numeric_limits<E>::max()};
+      return Lane{std::numeric_limits<Number>::max()};
   }();
   static constexpr Lane kLowest = [] {
     if constexpr (kIsFloat)
@@ -49,15 +50,19 @@ struct Source {
     else if constexpr (kAsTruth)
       return Lane{0};
     else
-      return Lane{std::numeric_limits<E>::lowest()};
+      return Lane{std::numeric_limits<Number>::lowest()};
   }();
 
   LANEFOLD_INLINE static V Read(const std::byte* at) {
     if constexpr (V::kLanes == 16) {
-      const U8x16 bytes = Load(reinterpret_cast<const uint8_t*>(at));
-      return kAsTruth ? Min(bytes, Splat(uint8_t{1})) : bytes;
+      static_assert(!kAsTruth);
+      return Load(reinterpret_cast<const uint8_t*>(at));
     } else if constexpr (sizeof(E) == 1) {
       return Convert(LoadBytes(reinterpret_cast<const uint8_t*>(at)));
+    } else if constexpr (std::is_same_v<E, float> && std::is_same_v<V, F64x4>) {
+      // Each half is one instruction, where a whole load would need a shuffle too.
+      return {{wasm_f64x2_promote_low_f32x4(wasm_v128_load64_zero(at))},
+              {wasm_f64x2_promote_low_f32x4(wasm_v128_load64_zero(at + 8))}};
     } else if constexpr (sizeof(E) == 4) {
       return Convert(Load(reinterpret_cast<const E*>(at)));
     } else {

@@ -18,10 +18,11 @@ namespace lanefold::reduce {
 // No term of a float32 sum is rounded more often than this before the sum goes up to float64. That
 // leaves one rounding of the budget of 8 for the result, and sets the sizes of blocks.
 inline constexpr size_t kMaxRoundings = 7;
-// The column loops add rows in pairs, up to a batch, and then the batches. The row loops add trees
-// of four; or pairs, and in the end 4 lanes.
-inline constexpr size_t kColumnBatch = 8;
-inline constexpr size_t kMaxColumnRows = kColumnBatch * (kMaxRoundings - kColumnBatch / 2 + 1);
+// The column loops add rows in pairs, up to a band, and then the bands. The row loops add
+// trees of four; or pairs, and in the end 4 lanes.
+inline constexpr size_t kMaxRowsInPairs = 2 * kMaxRoundings;
+inline constexpr size_t kBandRows = 8;
+inline constexpr size_t kMaxColumnRows = kBandRows * (kMaxRoundings - kBandRows / 2 + 1);
 inline constexpr size_t kMaxRowSteps = kMaxRoundings - 1;
 inline constexpr size_t kMaxVectorRowSteps = kMaxRoundings - 2;
 
@@ -70,11 +71,12 @@ using Finisher = bool (*)(const void* accumulators, size_t units, const Destinat
 struct InnerLoops {
   InnerLoop columns = nullptr;           // A lane has a column.
   InnerLoop adjacent_columns = nullptr;  // The same, where each group's units are neighbours.
-  InnerLoop column_pairs = nullptr;      // Like `columns`, where a start has half a unit: two.
-  InnerLoop rows_by_lane = nullptr;      // Four rows are transposed, so that a lane has a row.
-  InnerLoop rows_by_vector = nullptr;    // Four rows side by side, each with a vector of its own.
-  InnerLoop dense_rows = nullptr;        // Either, for rows that lie end to end, one an output.
-  InnerLoop long_rows = nullptr;         // One row at a time.
+  InnerLoop wide_columns = nullptr;    // Where all are, and more than a band of rows evenly spaced.
+  InnerLoop column_pairs = nullptr;    // Like `columns`, where a start has half a unit: two.
+  InnerLoop rows_by_lane = nullptr;    // Four rows are transposed, so that a lane has a row.
+  InnerLoop rows_by_vector = nullptr;  // Four rows side by side, each with a vector of its own.
+  InnerLoop dense_rows = nullptr;      // Either, for rows that lie end to end, one an output.
+  InnerLoop long_rows = nullptr;       // One row at a time.
 };
 
 // Accumulators that hold parts of outputs, one part a lane, and where each output's parts are.
@@ -110,7 +112,8 @@ struct ReduceKernel {
 
   void (*clear)(void* accumulators, size_t units);
   void (*merge_parts)(const Parts&, void* accumulators);
-  void (*merge)(const void* others, void* accumulators, size_t units);
+  // `others` hold elements that lie `distance` positions later than they say.
+  void (*merge)(const void* others, int32_t distance, void* accumulators, size_t units);
   Finisher finish;
   // In place of `finish`, for the folds that add or multiply floats: writes `count` Sums.
   void (*write_sums)(const void* accumulators, size_t units, const Destination&,

@@ -2,6 +2,7 @@
 
 #include "src/reduce/kernel.h"
 #include "src/reduce/loops/accumulators.h"
+#include "src/reduce/loops/bands.h"
 #include "src/reduce/loops/columns.h"
 #include "src/reduce/loops/long_rows.h"
 #include "src/reduce/loops/short_rows.h"
@@ -45,6 +46,7 @@ template <class F, class Ending, class Out = typename F::In::Real,
 inline constexpr ReduceKernel kQuickKernel = [] {
   ReduceKernel kernel = kKernel<F, Ending, Out, kOther>;
   kernel.merging.adjacent_columns = Columns<F, Merging<F>, Spacing::kAdjacent>;
+  kernel.merging.wide_columns = WideColumns<F, Merging<F>>;
   return kernel;
 }();
 
@@ -52,6 +54,7 @@ template <class F, class Sink>
 inline constexpr InnerLoops kEveryLoop = {
     .columns = Columns<F, Sink, Spacing::kAnywhere>,
     .adjacent_columns = Columns<F, Sink, Spacing::kAdjacent>,
+    .wide_columns = WideColumns<F, Sink>,
     .column_pairs = Columns<F, Sink, Spacing::kPairs>,
     .rows_by_lane = TunedRowsByLane<F, Sink>,
     .rows_by_vector = TunedRowsByVector<F, Sink>,
@@ -66,6 +69,9 @@ inline constexpr ReduceKernel kTunedKernel = [] {
   kernel.merging = kEveryLoop<F, Merging<F>>;
   kernel.merging.long_rows = LongRows<F>;
   kernel.writing = kEveryLoop<F, Writing<F, Ending, Out>>;
+  kernel.writing.columns = TunedColumns<F, Writing<F, Ending, Out>, Spacing::kAnywhere>;
+  kernel.writing.adjacent_columns = TunedColumns<F, Writing<F, Ending, Out>, Spacing::kAdjacent>;
+  kernel.writing.column_pairs = TunedColumns<F, Writing<F, Ending, Out>, Spacing::kPairs>;
   kernel.writing.dense_rows = DenseRows<F, Writing<F, Ending, Out>>;
   kernel.coarse = kCoarse;
   return kernel;

@@ -50,7 +50,7 @@ void FillWithIdentity(const ReduceKernel& kernel, const Reduction& reduction,
     std::memcpy(chunks + chunk * chunk_bytes, &accumulators, chunk_bytes);
   });
   for (size_t chunk = 1; chunk < schedule.chunks; ++chunk) {
-    schedule.kernel->merge(chunks + chunk * chunk_bytes, chunks, tile.units());
+    schedule.kernel->merge(chunks + chunk * chunk_bytes, 0, chunks, tile.units());
   }
   tile.Finish(chunks);
 }

@@ -83,14 +83,15 @@ size_t StepsPerWideRow(const Loop<2>& loop, size_t rows, size_t lanes) {
     return 0;
 
   size_t steps = fewest;
-  for (size_t doubled = 2 * steps; doubled * width <= kMaxWideRow / 2; doubled *= 2) {
+  for (size_t doubled = 2 * steps; doubled * width <= kMaxWideRow; doubled *= 2) {
     const bool leaves_little = loop.extent % doubled == 0 || loop.extent >= 8 * doubled;
     // Once a row fills a group of units, more width is worth less.
     const bool fills_a_group = steps * width >= kStartsPerGroup * lanes;
     if (!leaves_little || rows / doubled < (fills_a_group ? 2 : 1) * kMinRowsPerPart) break;
     steps = doubled;
   }
-  const bool is_good_as_it_is = loop.strides[kPosition] == 1 && width >= kMinRowVectors * lanes;
+  const bool is_good_as_it_is =
+      loop.strides[kPosition] == 1 && (steps == 1 || width >= kMinRowVectors * lanes);
   return is_good_as_it_is && steps == fewest ? 0 : steps;
 }
 
@@ -121,6 +122,12 @@ void WidenRows(Schedule& schedule) {
   schedule.parts.Append({steps, strides});
   for (size_t i = level + 1; i < schedule.reduced.size(); ++i)
     schedule.parts.Append(schedule.reduced[i]);
+
+  for (size_t left = steps; left % 2 == 0 && left / 2 * strides[kInput] % lanes == 0 &&
+                            left / 2 * strides[kInput] >= 2 * lanes;
+       left /= 2) {
+    ++schedule.halvings;
+  }
 
   if (extent % steps == 0) return;
   Pass rest = plain;
@@ -168,7 +175,7 @@ Schedule PlanSchedule(const ReduceKernel& kernel, const Shape& shape, AxisSet ax
       schedule.columns = schedule.kept.back().extent;
       schedule.outputs_per_start =
           schedule.columns == 2 && kernel.merging.column_pairs != nullptr ? 2 : kernel.lanes;
-      if (schedule.columns <= kMaxWideRow / 4) WidenRows(schedule);
+      if (schedule.columns < kMaxWideRow / 2) WidenRows(schedule);
   }
   CutIntoBlocks(schedule);
   if (kernel.coarse != nullptr && SuitsCoarseKernel(schedule)) {

@@ -33,6 +33,8 @@ struct Pass {
   size_t rows_per_block = 0;
   // For short rows: whether a lane has a row, or a vector has.
   bool by_lane = true;
+  // For columns: whether a tile is one run of them, wide enough to be swept in bands.
+  bool in_bands = false;
   // Where the first row is.
   size_t offset = 0;
   size_t position = 0;
@@ -58,6 +60,8 @@ struct Schedule {
   // For narrow columns: elements in the wide row, and the loops over one output's parts in it.
   size_t wide_row = 0;
   ReducedLoops parts;
+  // How often the second half of that row is merged into the first, before lanes are picked out.
+  size_t halvings = 0;
 
   // A tile is `tile_steps` steps of kept[split], with the loops inside it whole.
   size_t split;

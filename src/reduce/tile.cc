@@ -148,7 +148,7 @@ bool Tile::Walk(const Pass& pass, size_t chunk, const InnerLoops& loops, const S
     } else if (pass.loop == LoopClass::kColumns && schedule_.outputs_per_start == 2) {
       in_doubt |= loops.column_pairs(block);
     } else {
-      in_doubt |= RunColumns(loops, starts, block);
+      in_doubt |= RunColumns(pass, loops, starts, block);
     }
   }
   return in_doubt;
@@ -182,31 +182,51 @@ void Tile::WalkWideRows(const Pass& pass, size_t chunk, void* accumulators) cons
   }
 
   Walk(pass, chunk, kernel_.merging, layout_->wide_starts, block);
+  const size_t units_per_row = schedule_.wide_row / kernel_.lanes;
+  const size_t unit_bytes = kernel_.accumulator_bytes;
+  for (size_t row = 0; row < layout_->outputs / schedule_.OutputsPerWideRow(); ++row) {
+    std::byte* first = parts.bytes + row * units_per_row * unit_bytes;
+    for (size_t i = 1; i <= schedule_.halvings; ++i) {
+      kernel_.merge(first + (units_per_row >> i) * unit_bytes,
+                    static_cast<int32_t>(schedule_.parts.Steps() >> i), first, units_per_row >> i);
+    }
+  }
   kernel_.merge_parts({&parts, layout_->first_lanes, layout_->part_offsets}, accumulators);
+}
+
+// The part of a block over columns that has `count` units from `first` on.
+Block Tile::SomeUnits(Block block, size_t first, size_t count) const {
+  block.starts = block.starts.subspan(first, count);
+  if (block.accumulators != nullptr) {
+    block.accumulators =
+        static_cast<std::byte*>(block.accumulators) + first * kernel_.accumulator_bytes;
+  }
+  block.destination.first_outputs += first;
+  block.destination.centers = static_cast<const std::byte*>(block.destination.centers) +
+                              first * 4 * SizeOf(kernel_.output_type);
+  return block;
 }
 
 // The column loops load whole vectors, surplus lanes and all. The groups for which those could lie
 // past the end of the tensor run on a padded copy.
-bool Tile::RunColumns(const InnerLoops& loops, const Starts& starts, const Block& block) const {
-  const bool adjacent = starts.are_adjacent && loops.adjacent_columns != nullptr;
+bool Tile::RunColumns(const Pass& pass, const InnerLoops& loops, const Starts& starts,
+                      const Block& block) const {
   const size_t vector_bytes = kernel_.lanes * SizeOf(kernel_.input_type);
   const size_t bytes_left = bytes_left_ - block.rows.back().offset;
-  const auto fits = [&](size_t group) {
-    if (adjacent) return bytes_left - block.starts[group] >= kStartsPerGroup * vector_bytes;
-    return bytes_left - block.starts[group + kStartsPerGroup - 1] >= vector_bytes;
-  };
-  size_t unit = block.starts.size();
-  while (unit > 0 && !fits(unit - kStartsPerGroup)) unit -= kStartsPerGroup;
+  size_t safe = block.starts.size();
+  while (safe > 0 && bytes_left - block.starts[safe - 1] < vector_bytes) safe -= kStartsPerGroup;
+  const size_t adjacent = loops.adjacent_columns == nullptr ? 0 : std::min(starts.adjacent, safe);
 
-  Block safe = block;
-  safe.starts = block.starts.first(unit);
-  bool in_doubt = (adjacent ? loops.adjacent_columns : loops.columns)(safe);
-  for (; unit < block.starts.size(); unit += kStartsPerGroup)
-    in_doubt |= RunPaddedColumns(loops.columns, block, unit);
+  const bool in_bands = pass.in_bands && block.rows.size() > kBandRows;
+  bool in_doubt = adjacent != 0 && (in_bands ? loops.wide_columns : loops.adjacent_columns)(
+                                       SomeUnits(block, 0, adjacent));
+  if (safe != adjacent) in_doubt |= loops.columns(SomeUnits(block, adjacent, safe - adjacent));
+  for (size_t unit = safe; unit < block.starts.size(); unit += kStartsPerGroup)
+    in_doubt |= RunPaddedColumns(loops.columns, SomeUnits(block, unit, kStartsPerGroup));
   return in_doubt;
 }
 
-bool Tile::RunPaddedColumns(InnerLoop loop, Block block, size_t first_unit) const {
+bool Tile::RunPaddedColumns(InnerLoop loop, Block block) const {
   const size_t vector_bytes = kernel_.lanes * SizeOf(kernel_.input_type);
   alignas(16) std::byte padded[kMaxBlockRows * kStartsPerGroup * kMaxUnitBytes];
   std::memset(padded, 0, block.rows.size() * kStartsPerGroup * vector_bytes);
@@ -216,7 +236,7 @@ bool Tile::RunPaddedColumns(InnerLoop loop, Block block, size_t first_unit) cons
     rows[i] = {i * kStartsPerGroup * vector_bytes, block.rows[i].position};
     for (size_t unit = 0; unit < kStartsPerGroup; ++unit) {
       starts[unit] = unit * vector_bytes;
-      const size_t offset = block.starts[first_unit + unit] + block.rows[i].offset;
+      const size_t offset = block.starts[unit] + block.rows[i].offset;
       CopyFewBytes(input_ + offset, std::min(vector_bytes, bytes_left_ - offset),
                    padded + rows[i].offset + starts[unit]);
     }
@@ -224,13 +244,6 @@ bool Tile::RunPaddedColumns(InnerLoop loop, Block block, size_t first_unit) cons
   block.input = padded;
   block.starts = starts;
   block.rows = {rows, block.rows.size()};
-  if (block.accumulators != nullptr) {
-    block.accumulators =
-        static_cast<std::byte*>(block.accumulators) + first_unit * kernel_.accumulator_bytes;
-  }
-  block.destination.first_outputs += first_unit;
-  block.destination.centers = static_cast<const std::byte*>(block.destination.centers) +
-                              first_unit * 4 * SizeOf(kernel_.output_type);
   return loop(block);
 }
 

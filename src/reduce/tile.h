@@ -36,8 +36,10 @@ class Tile {
   bool Walk(const Pass& pass, size_t chunk, const InnerLoops& loops, const Starts& starts,
             Block block) const;
   void WalkWideRows(const Pass& pass, size_t chunk, void* accumulators) const;
-  bool RunColumns(const InnerLoops& loops, const Starts& starts, const Block& block) const;
-  bool RunPaddedColumns(InnerLoop loop, Block block, size_t first_unit) const;
+  bool RunColumns(const Pass& pass, const InnerLoops& loops, const Starts& starts,
+                  const Block& block) const;
+  bool RunPaddedColumns(InnerLoop loop, Block block) const;
+  Block SomeUnits(Block block, size_t first, size_t count) const;
   InnerLoop RowLoop(const Pass& pass, const InnerLoops& loops) const;
   Block BlockFor(void* accumulators) const;
   template <class Writer>

@@ -6,7 +6,8 @@ namespace lanefold::reduce {
 namespace {
 
 // Calls visit(output, offset) for the first `outputs` outputs, `step` apart within the innermost
-// kept loop, with the offset in the input of each one's first element.
+// kept loop, with the offset in the input of each one's first element. Where it can, the last step
+// of that loop is made shorter, so that a unit overlaps its neighbour and has no surplus lanes.
 template <class Visit>
 void ForEachOutput(const LoopNest<1>& kept, size_t outputs, size_t step, const Visit& visit) {
   LoopNest<1> outer = kept;
@@ -15,7 +16,10 @@ void ForEachOutput(const LoopNest<1>& kept, size_t outputs, size_t step, const V
   Odometer<1> run(outer);
   for (size_t first = 0; first < outputs; first += kept.back().extent, run.Advance()) {
     const size_t length = std::min(kept.back().extent, outputs - first);
-    for (size_t i = 0; i < length; i += step) visit(first + i, run.offset() + i * stride);
+    const size_t last = length >= step ? length - step : 0;
+    for (size_t i = 0; i < length; i += step) {
+      visit(first + std::min(i, last), run.offset() + std::min(i, last) * stride);
+    }
   }
 }
 
@@ -24,13 +28,12 @@ void MakeUpToGroups(Table& table) {
   while (table.size() % kStartsPerGroup != 0) table.push_back(table.back());
 }
 
-// Whether the entries of each group are `step` apart.
+// How many entries, from the first on, are in whole groups whose entries are `step` apart.
 template <class Table>
-bool GroupsAreEven(const Table& table, size_t step) {
-  for (size_t i = 1; i < table.size(); ++i) {
-    if (i % kStartsPerGroup != 0 && table[i] != table[i - 1] + step) return false;
-  }
-  return true;
+size_t CountEvenGroups(const Table& table, size_t step) {
+  size_t i = 0;
+  while (i < table.size() && (i % kStartsPerGroup == 0 || table[i] == table[i - 1] + step)) ++i;
+  return i - i % kStartsPerGroup;
 }
 
 void LayOutParts(const Schedule& schedule, TileLayout& layout) {
@@ -55,7 +58,7 @@ void LayOutParts(const Schedule& schedule, TileLayout& layout) {
     first_lane_of.push_back(
         static_cast<uint32_t>((rows - 1) * schedule.wide_row + offset - row_start));
   });
-  layout.wide_starts.are_adjacent = GroupsAreEven(layout.wide_starts.offsets, lanes * element_size);
+  layout.wide_starts.adjacent = CountEvenGroups(layout.wide_starts.offsets, lanes * element_size);
   MakeUpToGroups(layout.wide_starts.offsets);
 
   for (const uint32_t first : layout.first_outputs) {
@@ -65,7 +68,8 @@ void LayOutParts(const Schedule& schedule, TileLayout& layout) {
   }
 
   Odometer<2> part(schedule.parts);
-  for (size_t left = schedule.parts.Steps(); left > 0; --left, part.Advance()) {
+  for (size_t left = schedule.parts.Steps() >> schedule.halvings; left > 0;
+       --left, part.Advance()) {
     layout.part_offsets.push_back(static_cast<uint32_t>(part.offset(kInput)));
   }
 }
@@ -86,11 +90,12 @@ void TileLayout::Build(const Schedule& schedule, size_t steps) {
   units = first_outputs.size();
   if (schedule.loop() == LoopClass::kNarrowColumns) LayOutParts(schedule, *this);
 
-  // In a lone partial group, the adjacent loop would only read units that are not there.
-  starts.are_adjacent = by_unit && units >= kStartsPerGroup &&
-                        GroupsAreEven(starts.offsets, lanes * element_size) &&
-                        GroupsAreEven(first_outputs, lanes);
-  overruns = first_outputs.back() + lanes > outputs || starts.offsets.size() % kStartsPerGroup != 0;
+  if (by_unit) {
+    starts.adjacent = std::min(CountEvenGroups(starts.offsets, lanes * element_size),
+                               CountEvenGroups(first_outputs, lanes));
+  }
+  overruns = first_outputs.back() + lanes > outputs ||
+             (!by_unit && starts.offsets.size() % kStartsPerGroup != 0);
   if (schedule.loop() != LoopClass::kLongRows) MakeUpToGroups(starts.offsets);
   MakeUpToGroups(first_outputs);
 }

@@ -12,8 +12,8 @@ namespace lanefold::reduce {
 // Block::starts, made up to whole groups by repeating the last.
 struct Starts {
   FixedVector<size_t, kMaxTileRows> offsets;
-  // Whether the units of each group are neighbours, but for the repeats.
-  bool are_adjacent = false;
+  // How many, from the first on, are in groups of neighbouring units.
+  size_t adjacent = 0;
 };
 
 // Where the outputs of a tile of some size and their elements lie, relative to the tile's first.

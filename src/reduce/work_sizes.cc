@@ -8,6 +8,9 @@ namespace lanefold::reduce {
 namespace {
 
 constexpr size_t kStreamBytes = 1024;
+
+// Up to this many are better read at once than a band at a time.
+constexpr size_t kMaxStreams = kBandRows + kBandRows / 2;
 // What any second-level cache holds with room to spare.
 constexpr size_t kElementsInCache = 1 << 15;
 // With fewer, calling the loop costs as much as running it.
@@ -15,13 +18,20 @@ constexpr size_t kMinTileUnits = 16;
 constexpr size_t kLongRowElementsPerTile = 1 << 16;
 // Enough to keep several threads evenly busy, if there are so many tiles; else they need chunks.
 constexpr size_t kEnoughTiles = 16;
-constexpr size_t kElementsPerChunk = 1 << 18;
+constexpr size_t kElementsPerChunk = 1 << 19;
 constexpr size_t kMaxChunks = 64;
 
 // Whether a pass over columns has its rows so far apart that each is a stream of its own.
 bool IsStreamed(const Pass& pass, const ReduceKernel& kernel) {
   return pass.run == 1 && !pass.rows.empty() &&
          pass.rows.back().strides[kInput] * SizeOf(kernel.input_type) >= kStreamBytes;
+}
+
+bool SuitsBands(const Pass& pass, const Schedule& schedule) {
+  const size_t width = pass.loop == LoopClass::kColumns ? schedule.columns : schedule.wide_row;
+  return schedule.kernel->merging.wide_columns != nullptr && IsStreamed(pass, *schedule.kernel) &&
+         width == pass.rows.back().strides[kInput] && pass.rows.Steps() > kMaxStreams &&
+         pass.rows.size() == 1;
 }
 
 // As many rows as a sum can take within kMaxRoundings; zero if one row is too many.
@@ -32,13 +42,14 @@ size_t MaxRowsPerBlock(const Pass& pass, const ReduceKernel& kernel) {
     if (pass.by_lane) return kMaxRowSteps / DivideRoundingUp(pass.run, 4);
     return kMaxVectorRowSteps / DivideRoundingUp(pass.run, 8);
   }
-  if (!IsStreamed(pass, kernel)) return kernel.selects ? kMaxBlockRows : kMaxColumnRows;
+  if (pass.in_bands || !IsStreamed(pass, kernel))
+    return kernel.selects ? kMaxBlockRows : kMaxColumnRows;
   // Only so many streams suit a prefetcher; and fewer a cache set of eight ways, if they all fall
   // in one. A few more are still better taken at once than through the accumulators.
   const size_t stride = pass.rows.back().strides[kInput] * SizeOf(kernel.input_type);
   const bool share_a_set = (stride + 32) % 1024 <= 64;
-  const size_t streams = share_a_set ? kColumnBatch : 2 * kColumnBatch;
-  return pass.rows.Steps() <= streams + kColumnBatch / 2 ? pass.rows.Steps() : streams;
+  const size_t streams = share_a_set ? kBandRows : 2 * kBandRows;
+  return pass.rows.Steps() <= streams + (kMaxStreams - kBandRows) ? pass.rows.Steps() : streams;
 }
 
 size_t MaxTileOutputs(const Schedule& schedule) {
@@ -49,7 +60,11 @@ size_t MaxTileOutputs(const Schedule& schedule) {
     outputs = whole_runs != 0 ? whole_runs * schedule.columns : kMaxTileUnits * lanes;
   }
   const Pass& pass = schedule.passes[0];
-  if (pass.loop != LoopClass::kLongRows && pass.rows.Steps() > pass.rows_per_block) {
+  if (pass.in_bands) {
+    outputs =
+        std::min(outputs, schedule.loop() == LoopClass::kColumns ? schedule.columns
+                                                                 : schedule.OutputsPerWideRow());
+  } else if (pass.loop != LoopClass::kLongRows && pass.rows.Steps() > pass.rows_per_block) {
     // Every block reads a little of each slab that the outermost reduced loop spans, so the tile's
     // slabs should stay in cache together.
     const size_t slab = schedule.reduced[0].extent * schedule.reduced[0].strides[kInput];
@@ -72,6 +87,7 @@ size_t MaxTileOutputs(const Schedule& schedule) {
 
 void CutIntoBlocks(Schedule& schedule) {
   const ReduceKernel& kernel = *schedule.kernel;
+  for (Pass& pass : schedule.passes) pass.in_bands = SuitsBands(pass, schedule);
   const Pass& first = schedule.passes[0];
   schedule.is_one_block =
       kernel.writing.columns != nullptr && first.rows.Steps() <= MaxRowsPerBlock(first, kernel) &&
@@ -79,8 +95,9 @@ void CutIntoBlocks(Schedule& schedule) {
   for (Pass& pass : schedule.passes) {
     const size_t rows = pass.rows.Steps();
     const size_t most = std::max<size_t>(MaxRowsPerBlock(pass, kernel), 1);
-    pass.rows_per_block =
-        IsStreamed(pass, kernel) ? most : DivideRoundingUp(rows, DivideRoundingUp(rows, most));
+    pass.rows_per_block = DivideRoundingUp(rows, DivideRoundingUp(rows, most));
+    if (pass.run == 1)
+      pass.rows_per_block = std::min(RoundUp(pass.rows_per_block, kBandRows), most);
   }
 }
 

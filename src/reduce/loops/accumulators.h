@@ -12,11 +12,12 @@ void Clear(void* accumulators, size_t units) {
 }
 
 template <class F>
-void Merge(const void* others, void* accumulators, size_t units) {
+void Merge(const void* others, int32_t distance, void* accumulators, size_t units) {
   auto* totals = static_cast<WideOf<F>*>(accumulators);
   LANEFOLD_NO_UNROLL
   for (size_t i = 0; i < units; ++i)
-    totals[i] = F::Merge(totals[i], static_cast<const WideOf<F>*>(others)[i]);
+    totals[i] =
+        F::Merge(totals[i], F::Shift(static_cast<const WideOf<F>*>(others)[i], Splat(distance)));
 }
 
 template <class F>

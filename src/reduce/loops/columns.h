@@ -1,7 +1,8 @@
-// The loop in which a lane has a column: a few units stay in registers while the rows stream by.
+// The loops in which a lane has a column.
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <utility>
 
 #include "src/reduce/loops/common.h"
@@ -14,101 +15,156 @@ enum class Spacing : uint8_t {
   kPairs,     // Each half of a unit has a start.
 };
 
-// The units of `kStarts` starts.
-template <class F, Spacing kSpacing, size_t kStarts>
-struct ColumnGroup {
-  using In = typename F::In;
-  using V = typename F::V;
-  using State = StateOf<F>;
-  static constexpr size_t kUnits = kSpacing == Spacing::kPairs ? kStarts / 2 : kStarts;
-
-  const std::byte* columns[kStarts];
-  V centers[kUnits];
-  double parameter;
-  State states[kUnits];
+// The columns of `kUnits` units.
+template <class F, Spacing kSpacing, size_t kUnits>
+class ColumnGroup {
+ public:
+  using States = std::array<StateOf<F>, kUnits>;
+  static constexpr size_t kStarts = kSpacing == Spacing::kPairs ? 2 * kUnits : kUnits;
 
   LANEFOLD_INLINE ColumnGroup(const Block& block, const size_t* starts, size_t first_unit)
-      : parameter(block.destination.parameter) {
-    for (size_t i = 0; i < kStarts; ++i) columns[i] = block.input + starts[i];
-    for (size_t i = 0; i < kUnits; ++i) {
-      centers[i] = CentersOfUnit<F>(block.destination, first_unit + i);
-      states[i] = F::Identity();
+      : parameter_(block.destination.parameter) {
+    for (size_t i = 0; i < kStarts; ++i) columns_[i] = block.input + starts[i];
+    for (size_t i = 0; i < kUnits; ++i)
+      centers_[i] = CentersOfUnit<F>(block.destination, first_unit + i);
+  }
+
+  LANEFOLD_INLINE StateOf<F> TakeRows(StateOf<F> state, size_t unit, auto... rows) const {
+    return Take<F>(state, At(unit, rows)...);
+  }
+
+  template <size_t kRows>
+  LANEFOLD_INLINE StateOf<F> TakeRows(StateOf<F> state, size_t unit,
+                                      const std::array<Row, kRows>& rows) const {
+    return [&]<size_t... kI>(std::index_sequence<kI...>) LANEFOLD_INLINE_LAMBDA {
+      return TakeRows(state, unit, rows[kI]...);
+    }(std::make_index_sequence<kRows>());
+  }
+
+  // These keep every unit's state in registers while the rows, at least one, go by.
+  LANEFOLD_INLINE States TakeAll(const Row* row, const Row* end) const {
+    States states = Identities<F, kUnits>();
+    if constexpr (F::kHasPositions) {
+      // There are no registers for two rows, and an index needs no tree.
+      do {
+        TakeEach(states, *row++);
+      } while (row != end);
+      return states;
+    } else {
+      if ((end - row) % 2 != 0) TakeEach(states, *row++);
+      return row == end ? states : TakePairs(states, row, end);
     }
+  }
+
+  LANEFOLD_INLINE States TakePairs(States states, const Row* row, const Row* end) const {
+    LANEFOLD_NO_UNROLL
+    do {
+      TakeEach(states, row[0], row[1]);
+    } while ((row += 2) != end);
+    return states;
+  }
+
+  LANEFOLD_INLINE static size_t FirstOutput(const auto& sink, size_t first_unit, size_t i) {
+    if constexpr (kSpacing == Spacing::kPairs) return 4 * (first_unit + i);
+    if constexpr (kSpacing == Spacing::kAnywhere) return sink.FirstOutput(first_unit + i);
+    return sink.FirstOutput(first_unit) + i * V::kLanes;
+  }
+
+ private:
+  using In = typename F::In;
+  using V = typename F::V;
+
+  LANEFOLD_INLINE void TakeEach(States& states, auto... rows) const {
+    LANEFOLD_UNROLL
+    for (size_t i = 0; i < kUnits; ++i) states[i] = TakeRows(states[i], i, rows...);
   }
 
   LANEFOLD_INLINE Term<F> At(size_t unit, Row row) const {
-    const Site<V> site = {centers[unit], Splat(row.position), parameter};
+    const Site<V> site = {centers_[unit], Splat(row.position), parameter_};
     if constexpr (kSpacing == Spacing::kPairs) {
-      return {In::ReadPairs(columns[2 * unit] + row.offset, columns[2 * unit + 1] + row.offset),
+      return {In::ReadPairs(columns_[2 * unit] + row.offset, columns_[2 * unit + 1] + row.offset),
               site};
     } else if constexpr (kSpacing == Spacing::kAdjacent) {
-      return {In::Read(columns[0] + row.offset + unit * kVectorBytes<F>), site};
+      return {In::Read(columns_[0] + row.offset + unit * kVectorBytes<F>), site};
     } else {
-      return {In::Read(columns[unit] + row.offset), site};
+      return {In::Read(columns_[unit] + row.offset), site};
     }
   }
 
-  LANEFOLD_INLINE void TakeRows(auto... rows) {
-    LANEFOLD_UNROLL
-    for (size_t i = 0; i < kUnits; ++i) states[i] = Take<F>(states[i], At(i, rows)...);
-  }
-
-  LANEFOLD_INLINE void TakeInPairs(const Row* row, const Row* end) {
-    if ((end - row) % 2 != 0) TakeRows(*row++);
-    for (; row != end; row += 2) TakeRows(row[0], row[1]);
-  }
-
-  // A sum starts afresh for each batch, and so keeps its chains of additions short.
-  LANEFOLD_INLINE void TakeInBatches(const Row* row, const Row* end) {
-    State earlier[kUnits] = {};
-    for (bool is_first = true;; is_first = false) {
-      const Row* stop = row + std::min<size_t>(end - row, kColumnBatch);
-      TakeInPairs(row, stop);
-      if (!is_first) {
-        for (size_t i = 0; i < kUnits; ++i) states[i] = F::Append(earlier[i], states[i]);
-      }
-      if (stop == end) return;
-      for (size_t i = 0; i < kUnits; ++i) earlier[i] = std::exchange(states[i], F::Identity());
-      row = stop;
-    }
-  }
-
-  LANEFOLD_INLINE void TakeAll(const Row* row, const Row* end) {
-    if constexpr (!F::kSelects) {
-      TakeInBatches(row, end);
-    } else if constexpr (sizeof states <= 4 * sizeof(F32x4)) {
-      TakeInPairs(row, end);
-    } else {
-      // There are no registers for two rows, and a selection needs no tree.
-      do {
-        TakeRows(*row++);
-      } while (row != end);
-    }
-  }
+  const std::byte* columns_[kStarts];
+  V centers_[kUnits];
+  double parameter_;
 };
 
-// `kStarts` is how many starts it works on at once: kStartsPerGroup, or fewer for smaller code.
-template <class F, class Sink, Spacing kSpacing, size_t kStarts = kStartsPerGroup>
-bool Columns(const Block& shared_block) {
-  using Group = ColumnGroup<F, kSpacing, kStarts>;
-  const Block block = shared_block;  // A copy, which the sink's stores cannot alias.
-  Sink sink(block);
-  const size_t* end = block.starts.data() + block.starts.size();
-  size_t unit = 0;
-  for (const size_t* starts = block.starts.data(); starts != end;
-       starts += kStarts, unit += Group::kUnits) {
-    Group group(block, starts, unit);
-    group.TakeAll(block.rows.data(), block.rows.data() + block.rows.size());
-
-    const size_t first = kSpacing == Spacing::kPairs ? 4 * unit : sink.FirstOutput(unit);
-    LANEFOLD_UNROLL
-    for (size_t i = 0; i < Group::kUnits; ++i) {
-      const size_t output =
-          kSpacing == Spacing::kAnywhere ? sink.FirstOutput(unit + i) : first + i * F::V::kLanes;
-      sink.Put(unit + i, output, group.states[i]);
-    }
+// Calls visit(group, first_unit) for the block's units, `kUnits` at a time.
+template <class F, Spacing kSpacing, size_t kUnits>
+LANEFOLD_INLINE void ForEachGroup(const Block& block, const auto& visit) {
+  using Group = ColumnGroup<F, kSpacing, kUnits>;
+  const size_t* starts = block.starts.data();
+  const size_t* end = starts + block.starts.size();
+  LANEFOLD_NO_UNROLL
+  for (size_t unit = 0; starts != end; starts += Group::kStarts, unit += kUnits) {
+    visit(Group(block, starts, unit), unit);
   }
+}
+
+template <size_t kRows>
+LANEFOLD_INLINE std::array<Row, kRows> CopyOfRows(const Row* first) {
+  std::array<Row, kRows> rows;
+  for (size_t i = 0; i < kRows; ++i) rows[i] = first[i];
+  return rows;
+}
+
+// `kUnits` is how many it works on at once: a group of starts' worth, or fewer for smaller code.
+template <class F, class Sink, Spacing kSpacing,
+          size_t kUnits = kSpacing == Spacing::kPairs ? kStartsPerGroup / 2 : kStartsPerGroup>
+bool Columns(const Block& shared_block) {
+  const Block block = shared_block;  // A copy, which the sink's stores cannot alias.
+  // A sum starts afresh for each batch, and so keeps its chains of additions short.
+  const size_t rows = block.rows.size();
+  const size_t first_batch =
+      F::kSelects || rows <= kMaxRowsInPairs ? rows : (rows - 1) % kBandRows + 1;
+  const Row* const end = block.rows.data() + rows;
+  Sink sink(block);
+  ForEachGroup<F, kSpacing, kUnits>(
+      block, [&](const auto& group, size_t unit) LANEFOLD_INLINE_LAMBDA {
+        const Row* row = block.rows.data() + first_batch;
+        auto states = group.TakeAll(block.rows.data(), row);
+        if constexpr (!F::kSelects) {
+          for (; row != end; row += kBandRows) {
+            const auto batch = group.TakePairs(Identities<F, kUnits>(), row, row + kBandRows);
+            for (size_t i = 0; i < kUnits; ++i) states[i] = F::Append(states[i], batch[i]);
+          }
+        }
+        size_t outputs[kUnits];
+        for (size_t i = 0; i < kUnits; ++i) outputs[i] = group.FirstOutput(sink, unit, i);
+        LANEFOLD_UNROLL
+        for (size_t i = 0; i < kUnits; ++i) sink.Put(unit + i, outputs[i], states[i]);
+      });
   return sink.InDoubt();
+}
+
+// A block of so few rows that a loop over them would cost more than they do.
+template <class F, class Sink, Spacing kSpacing, size_t kRows>
+bool ColumnsOfFewRows(const Block& shared_block) {
+  const Block block = shared_block;
+  const auto rows = CopyOfRows<kRows>(block.rows.data());
+  Sink sink(block);
+  ForEachGroup<F, kSpacing, 2>(block, [&](const auto& group, size_t unit) LANEFOLD_INLINE_LAMBDA {
+    const size_t outputs[] = {group.FirstOutput(sink, unit, 0), group.FirstOutput(sink, unit, 1)};
+    LANEFOLD_UNROLL
+    for (size_t i = 0; i < 2; ++i)
+      sink.Put(unit + i, outputs[i], group.TakeRows(F::Identity(), i, rows));
+  });
+  return sink.InDoubt();
+}
+
+template <class F, class Sink, Spacing kSpacing>
+bool TunedColumns(const Block& block) {
+  static constexpr InnerLoop kByRows[] = {
+      Columns<F, Sink, kSpacing>, ColumnsOfFewRows<F, Sink, kSpacing, 2>,
+      ColumnsOfFewRows<F, Sink, kSpacing, 3>, ColumnsOfFewRows<F, Sink, kSpacing, 4>};
+  return kByRows[block.rows.size() <= std::size(kByRows) ? block.rows.size() - 1 : 0](block);
 }
 
 }  // namespace lanefold::reduce

@@ -4,6 +4,8 @@
 // bound by the count of instructions, and spill if a step loads more than about eight vectors.
 #pragma once
 
+#include <algorithm>
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <type_traits>
@@ -21,6 +23,13 @@ using WideOf = decltype(F::Widen(F::Identity()));
 template <class F>
 inline constexpr size_t kVectorBytes = F::V::kLanes * sizeof(typename F::In::Element);
 
+template <class F, size_t kCount>
+LANEFOLD_INLINE std::array<StateOf<F>, kCount> Identities() {
+  std::array<StateOf<F>, kCount> states;
+  for (StateOf<F>& state : states) state = F::Identity();
+  return states;
+}
+
 // A vector of elements, and where it is.
 template <class F>
 struct Term {
@@ -33,19 +42,35 @@ LANEFOLD_INLINE StateOf<F> Map(Term<F> term) {
   return F::Map(term.values, term.site);
 }
 
-// Folds up to four terms into `state`: as a tree, so as to round little.
+template <class F, size_t kCount>
+LANEFOLD_INLINE StateOf<F> Tree(const Term<F>* terms) {
+  if constexpr (kCount == 1) {
+    return Map<F>(terms[0]);
+  } else if constexpr (kCount == 2 && requires { F::MapTwo(terms->values, terms->values); }) {
+    return F::MapTwo(terms[0].values, terms[1].values);
+  } else {
+    constexpr size_t kLeft = (kCount + 1) / 2;
+    return F::Combine(Tree<F, kLeft>(terms), Tree<F, kCount - kLeft>(terms + kLeft));
+  }
+}
+
+// Folds up to eight terms into `state`: as a tree, so as to round little. If the fold has
+// positions, theirs must rise in even steps.
 template <class F, class... Terms>
 LANEFOLD_INLINE StateOf<F> Take(StateOf<F> state, Terms... terms) {
-  if constexpr (requires(Term<F> t) { F::Take(state, t.values, t.site); }) {
+  constexpr size_t kCount = sizeof...(terms);
+  const Term<F> all[] = {terms...};
+  if constexpr (kCount > 2 && requires(I32x4 p) { F::TakeSteps(state, p, p, terms.values...); }) {
+    const I32x4 first = all[0].site.position;
+    return F::TakeSteps(state, first, all[1].site.position - first, terms.values...);
+  } else if constexpr (requires(Term<F> t) { F::Take(state, t.values, t.site); }) {
     ((state = F::Take(state, terms.values, terms.site)), ...);
     return state;
   } else {
-    const StateOf<F> mapped[] = {Map<F>(terms)...};
-    StateOf<F> tree = mapped[0];
-    if constexpr (sizeof...(terms) >= 2) tree = F::Combine(tree, mapped[1]);
-    if constexpr (sizeof...(terms) == 3) tree = F::Combine(tree, mapped[2]);
-    if constexpr (sizeof...(terms) == 4) tree = F::Combine(tree, F::Combine(mapped[2], mapped[3]));
-    return F::Append(state, tree);
+    constexpr size_t kFirst = std::min(kCount, F::kMaxTree);
+    state = F::Append(state, Tree<F, kFirst>(all));
+    if constexpr (kFirst < kCount) state = F::Append(state, Tree<F, kCount - kFirst>(all + kFirst));
+    return state;
   }
 }
 
@@ -124,7 +149,6 @@ class Writing {
  public:
   explicit Writing(const Block& block)
       : outputs_(static_cast<Out*>(block.destination.outputs)),
-
         first_outputs_(block.destination.first_outputs),
         totals_{.center = {}, .count = block.destination.count, .parameter = 0} {}
 
@@ -141,7 +165,6 @@ class Writing {
 
  private:
   Out* outputs_;
-
   const uint32_t* first_outputs_;
   Totals totals_;
   I32x4 doubts_ = Splat(0);

@@ -7,7 +7,8 @@
 
 namespace lanefold::reduce {
 
-// The two directions. `Pick` keeps `a` on a tie, and if either is NaN.
+// The two directions. `Pick` keeps `a` on a tie, and if either is NaN. `a` matches `b` if it
+// beats it or ties.
 
 struct Least {
   template <class In>
@@ -19,6 +20,10 @@ struct Least {
   template <class V>
   LANEFOLD_INLINE static V Beats(V a, V b) {
     return a < b;
+  }
+  template <class V>
+  LANEFOLD_INLINE static V Matches(V a, V b) {
+    return a <= b;
   }
 };
 
@@ -32,6 +37,10 @@ struct Greatest {
   template <class V>
   LANEFOLD_INLINE static V Beats(V a, V b) {
     return b < a;
+  }
+  template <class V>
+  LANEFOLD_INLINE static V Matches(V a, V b) {
+    return b <= a;
   }
 };
 
@@ -51,22 +60,33 @@ struct BestNumber : Fold<BestNumber<In, Order, Key>, In> {
   LANEFOLD_INLINE static V Combine(V a, V b) { return Order::Pick(a, b); }
 };
 
-// The same, but NaN wins. f32x4.max would do that in eight instructions on x86; a sum kept beside
-// the best takes one, and is NaN if any element is. If infinities of both signs have made it so,
-// the slow path finds that out.
+// The same, but NaN wins. f32x4.max would do that in eight instructions on x86. Here a mask of the
+// lanes that have met only numbers takes one comparison for every two elements.
 template <class In, class Order, class Key = Itself>
 struct BestOrNan : Fold<BestOrNan<In, Order, Key>, In> {
   using V = typename In::Vector;
   using State = Pair<V, V>;
   static constexpr bool kSelects = true;
 
-  static State Identity() { return {BestNumber<In, Order, Key>::Identity(), Filled<V>(-0.0)}; }
-  LANEFOLD_INLINE static State Map(V x, Site<V> /*site*/) { return {Key::Of(x), Key::Of(x)}; }
-  LANEFOLD_INLINE static State Combine(State a, State b) {
-    return {Order::Pick(a.first, b.first), a.second + b.second};
+  static State Identity() {
+    return {BestNumber<In, Order, Key>::Identity(), Filled<V>(0) == Filled<V>(0)};
   }
-  LANEFOLD_INLINE static V Widen(State state) { return state.first | IsNan(state.second); }
+  LANEFOLD_INLINE static State Map(V x, Site<V> /*site*/) { return {Key::Of(x), IsNumber(x)}; }
+  LANEFOLD_INLINE static State MapTwo(V x, V y) {
+    const V best = Order::Pick(Key::Of(x), Key::Of(y));
+    return {best, Order::Matches(best, Key::Of(y))};
+  }
+  LANEFOLD_INLINE static State Combine(State a, State b) {
+    return {Order::Pick(a.first, b.first), a.second & b.second};
+  }
+  LANEFOLD_INLINE static V Widen(State state) { return state.first | ~state.second; }
   LANEFOLD_INLINE static V Merge(V a, V b) { return Order::Pick(a, b) | IsNan(b); }
+};
+
+// The ending of all and any, over the least or greatest byte.
+struct AsTruth {
+  static constexpr bool kMayDoubt = false;
+  static U8x16 Apply(U8x16 best, const Totals& /*totals*/) { return Min(best, Splat(uint8_t{1})); }
 };
 
 template <class In, class Order, class Key = Itself>
@@ -90,6 +110,20 @@ struct Position : Fold<Position<In, Order, kTakesLast>, In> {
     if constexpr (kTakesLast) wins = wins | (x == best.first);
     // A later position is a greater one, so Max can do a select's work in fewer instructions.
     return {Order::Pick(best.first, x), Max(best.second, site.position & ToIntMask(wins))};
+  }
+  // For vectors at `position` and every `step` after it. The first of their best lies as many steps
+  // on as there are running bests that it beats, and counting those is less work than Take's.
+  template <class... Vectors>
+    requires(!kTakesLast)
+  LANEFOLD_INLINE static State TakeSteps(State best, I32x4 position, I32x4 step, Vectors... xs) {
+    V last = best.first;
+    const V running[] = {(last = Order::Pick(last, xs))...};
+    I32x4 beaten = Splat(0);  // Negated, as a mask is -1.
+    LANEFOLD_UNROLL
+    for (size_t i = 0; i + 1 < sizeof...(xs); ++i)
+      beaten = beaten + ToIntMask(Order::Beats(last, running[i]));
+    const I32x4 wins = ToIntMask(Order::Beats(last, best.first));
+    return {last, Max(best.second, (position - beaten * step) & wins)};
   }
   LANEFOLD_INLINE static State Merge(State a, State b) {
     const I32x4 wins_tie = kTakesLast ? a.second < b.second : b.second < a.second;

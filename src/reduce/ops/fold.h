@@ -6,10 +6,10 @@
 //   In                       The Source that it reads.
 //   State Identity()
 //   State Map(vector, site)  The state of one element, and
-//   State Combine(a, b)      of a few; or in place of Map, for a fold that gains nothing by trees,
-//   State Take(state, vector, site), with the vectors in order.
-//   Wide Widen(state)
-//   Wide Merge(wide, wide)   For any number of elements, in any order.
+//   State Combine(a, b)      of a few (and MapTwo(vector, vector), if that saves work); or in place
+//   of Map, for a fold that gains nothing by trees, State Take(state, vector, site), with the
+//   vectors in order. Wide Widen(state) Wide Merge(wide, wide)   For any number of elements, in any
+//   order.
 //
 // An ending is `Apply(wide, totals)`, and says by `kMayDoubt` whether the slow path knows its op.
 // It may add `ApplyToState`, to spare a short float32 reduction the trip through float64.
@@ -51,7 +51,9 @@ struct Fold {
   // Whether it wants each widened state shifted to the position of its block.
   static constexpr bool kCoarse = false;
 
-  // Combines a running state with that of at most four more elements.
+  static constexpr size_t kMaxTree = 8;
+
+  // Combines a running state with that of at most `kMaxTree` more elements.
   template <class State>
   LANEFOLD_INLINE static State Append(State running, State later) {
     return Self::Combine(running, later);
@@ -90,6 +92,11 @@ struct Magnitude {
 template <class V>
 LANEFOLD_INLINE V IsNan(V x) {
   return x != x;  // NOLINT(misc-redundant-expression)
+}
+
+template <class V>
+LANEFOLD_INLINE V IsNumber(V x) {
+  return x == x;  // NOLINT(misc-redundant-expression)
 }
 
 // The ending for a result that is the accumulator itself.

@@ -12,10 +12,12 @@ namespace lanefold::reduce {
 template <class In>
 struct Product : Fold<Product<In>, In> {
   using V = typename In::Vector;
+  // Four factors of a narrower type cannot underflow.
+  static constexpr size_t kMaxTree = 4;
+
   static F64x4 Identity() { return Doubles(1); }
   LANEFOLD_INLINE static F64x4 Map(V x, Site<V> /*site*/) { return ToDouble(x); }
   LANEFOLD_INLINE static F64x4 Combine(F64x4 a, F64x4 b) {
-    // Four factors of a narrower type cannot underflow.
     return std::is_same_v<typename In::Element, double> ? Merge(a, b) : a * b;
   }
   LANEFOLD_INLINE static F64x4 Append(F64x4 running, F64x4 later) { return Merge(running, later); }

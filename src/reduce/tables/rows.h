@@ -22,7 +22,8 @@ inline constexpr const ReduceKernel* kIndex = &kKernel<F, typename F::AsIndex, i
 template <class Element, class Order, bool kAsTruth,
           class Out = std::conditional_t<kAsTruth, Bool, Element>>
 inline constexpr const ReduceKernel* kBestByte =
-    &kQuickKernel<Best<Source<Element, U8x16, kAsTruth>, Order>, AsIs<>, Out,
+    &kQuickKernel<Best<Source<Element, U8x16, false>, Order>,
+                  std::conditional_t<kAsTruth, AsTruth, AsIs<>>, Out,
                   kBest<Source<Element, I32x4, kAsTruth>, Order, Itself, Out>>;
 
 // all and any.
@@ -84,7 +85,7 @@ const ReduceKernel* FloatKernel(ReduceOp op) {
   using enum ReduceOp;
   switch (op) {
     case kProd:
-      return &kKernel<Product<In>, AsProduct>;
+      return &kQuickKernel<Product<Source<typename In::Element, F64x4>>, AsProduct>;
     case kMinAbs:
       return kBest<In, Least, Magnitude>;
     case kMaxAbs:
