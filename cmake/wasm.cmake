@@ -8,6 +8,13 @@
 add_link_options(-O1 -sASSERTIONS=0 -sSHARED_MEMORY -sALLOW_MEMORY_GROWTH -sMAXIMUM_MEMORY=4GB
                  -sSTACK_SIZE=1MB -Wno-version-check -Wno-experimental -Wno-pthreads-mem-growth)
 
+# At -O3 the compiler copies a loop for each way that a branch in it can go. For the hundred
+# reductions, and for code that is not hot, that gains nothing but bytes.
+file(GLOB_RECURSE compact_sources src/reduce/*.cc src/dialects/*.cc src/stream/*.cc)
+if(LANEFOLD_OPTIMIZE STREQUAL "-O3")
+  set_source_files_properties(${compact_sources} PROPERTIES COMPILE_OPTIONS -O2)
+endif()
+
 # Makes a binary small. Binaryen merges the templates that came out identical, and sorts the rest by
 # name, which brings each near enough to its siblings for gzip to notice. The names then go.
 function(lanefold_compact target)

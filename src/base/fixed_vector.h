@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <initializer_list>
+#include <utility>
 
 namespace lanefold {
 
@@ -31,6 +32,8 @@ class FixedVector {
   const T& back() const { return items_[size_ - 1]; }
 
   void push_back(const T& item) { items_[size_++] = item; }
+  // Adds `count` uninitialised items, and returns the first.
+  T* grow(size_t count) { return items_ + std::exchange(size_, size_ + count); }
   void pop_back() { --size_; }
 
   friend bool operator==(const FixedVector& a, const FixedVector& b) {

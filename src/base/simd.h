@@ -139,7 +139,8 @@ inline F32x4 operator<(F32x4 a, F32x4 b) { return {wasm_f32x4_lt(a.raw, b.raw)};
 inline F32x4 operator<=(F32x4 a, F32x4 b) { return {wasm_f32x4_le(a.raw, b.raw)}; }
 inline F32x4 Min(F32x4 a, F32x4 b) { return {wasm_f32x4_pmin(a.raw, b.raw)}; }
 inline F32x4 Max(F32x4 a, F32x4 b) { return {wasm_f32x4_pmax(a.raw, b.raw)}; }
-inline F32x4 Abs(F32x4 v) { return {wasm_f32x4_abs(v.raw)}; }
+// V8 makes the mask anew for each f32x4.abs.
+inline F32x4 Abs(F32x4 v) { return {wasm_v128_and(v.raw, wasm_i32x4_splat(INT32_MAX))}; }
 inline F32x4 Sqrt(F32x4 v) { return {wasm_f32x4_sqrt(v.raw)}; }
 
 inline F64x2 operator+(F64x2 a, F64x2 b) { return {wasm_f64x2_add(a.raw, b.raw)}; }

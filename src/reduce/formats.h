@@ -59,10 +59,6 @@ struct Source {
       return Load(reinterpret_cast<const uint8_t*>(at));
     } else if constexpr (sizeof(E) == 1) {
       return Convert(LoadBytes(reinterpret_cast<const uint8_t*>(at)));
-    } else if constexpr (std::is_same_v<E, float> && std::is_same_v<V, F64x4>) {
-      // Each half is one instruction, where a whole load would need a shuffle too.
-      return {{wasm_f64x2_promote_low_f32x4(wasm_v128_load64_zero(at))},
-              {wasm_f64x2_promote_low_f32x4(wasm_v128_load64_zero(at + 8))}};
     } else if constexpr (sizeof(E) == 4) {
       return Convert(Load(reinterpret_cast<const E*>(at)));
     } else {

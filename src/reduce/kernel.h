@@ -26,10 +26,16 @@ inline constexpr size_t kMaxColumnRows = kBandRows * (kMaxRoundings - kBandRows 
 inline constexpr size_t kMaxRowSteps = kMaxRoundings - 1;
 inline constexpr size_t kMaxVectorRowSteps = kMaxRoundings - 2;
 
+// A row of up to this many vectors is one step, a tree; longer ones are widened one by one.
+inline constexpr size_t kMaxTreeVectors = 3;
+
 inline constexpr size_t kMaxBlockRows = 64;
 
 // The elements that the long-row loop folds between widenings, for four lanes.
 inline constexpr size_t kStretch = 128;
+
+// Prefetchers follow one stream in each page.
+inline constexpr size_t kPageBytes = 4096;
 
 inline constexpr size_t kMaxTileUnits = 512;
 inline constexpr size_t kMaxLanes = 16;
@@ -75,7 +81,7 @@ struct InnerLoops {
   InnerLoop column_pairs = nullptr;    // Like `columns`, where a start has half a unit: two.
   InnerLoop rows_by_lane = nullptr;    // Four rows are transposed, so that a lane has a row.
   InnerLoop rows_by_vector = nullptr;  // Four rows side by side, each with a vector of its own.
-  InnerLoop dense_rows = nullptr;      // Either, for rows that lie end to end, one an output.
+  InnerLoop dense_rows = nullptr;      // For the shortest rows, end to end, one an output.
   InnerLoop long_rows = nullptr;       // One row at a time.
 };
 
@@ -101,8 +107,12 @@ struct ReduceKernel {
   size_t accumulator_bytes;
   // Whether it picks among the elements. Then nothing is rounded, and blocks may be of any size.
   bool selects;
+  // Whether it is some index's `coarse` kernel.
+  bool is_coarse;
   // The longest run at which `rows_by_lane` beats `rows_by_vector`.
   size_t max_run_by_lane;
+  // The longest that `dense_rows` takes.
+  size_t max_dense_run;
 
   // Loops that merge a block into the accumulators. Every kernel has `columns`, `long_rows` and,
   // if it has 4 lanes, `rows_by_lane`.

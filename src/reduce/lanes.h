@@ -31,6 +31,20 @@ LANEFOLD_INLINE Pair<A, B> Odds(Pair<A, B> a, Pair<A, B> b) {
   return {Odds(a.first, b.first), Odds(a.second, b.second)};
 }
 
+// Has the engine compute `v` before it goes on. V8 would put that off until after every later load,
+// and run out of registers; a store is the one thing that it keeps in order with those.
+template <class V>
+LANEFOLD_INLINE void Settle([[maybe_unused]] V v) {
+#ifdef __wasm__
+  if constexpr (IsPair<V>) {
+    Settle(v.first);
+    Settle(v.second);
+  } else {
+    [[maybe_unused]] volatile v128_t stored = v.raw;
+  }
+#endif
+}
+
 // From x y z x, y z x y, z x y z to four x, four y and four z. Every shuffle is one x86 has.
 template <class T>
 LANEFOLD_INLINE std::array<Vec<T>, 3> SplitTriples(Vec<T> a, Vec<T> b, Vec<T> c) {
@@ -76,16 +90,23 @@ LANEFOLD_INLINE V PickLanes(const std::byte* array, const uint32_t* first_lanes,
   }
 }
 
-// The last `count` lanes of `v`, after the first ones of `rest`.
+// For a row of `run` elements: the lanes of its last vector that are not in the one before.
 template <class V>
-LANEFOLD_INLINE V KeepLastLanes(size_t count, V v, V rest) {
+LANEFOLD_INLINE V TailMask(size_t run) {
+  static constexpr int64_t kZerosThenOnes[8] = {0, 0, 0, 0, -1, -1, -1, -1};
+  const std::byte* ones = reinterpret_cast<const std::byte*>(kZerosThenOnes + 4);
+  V mask;
+  std::memcpy(&mask, ones - (0 - run) % V::kLanes * sizeof(typename V::Lane), sizeof mask);
+  return mask;
+}
+
+// The lanes of `v` that are in the tail of a row of `run` elements, after the first ones of `rest`.
+template <class V>
+LANEFOLD_INLINE V KeepTail(size_t run, V v, V rest) {
   if constexpr (IsPair<V>) {
-    return {KeepLastLanes(count, v.first, rest.first), KeepLastLanes(count, v.second, rest.second)};
+    return {KeepTail(run, v.first, rest.first), KeepTail(run, v.second, rest.second)};
   } else {
-    static constexpr int64_t kZerosThenOnes[8] = {0, 0, 0, 0, -1, -1, -1, -1};
-    const std::byte* ones = reinterpret_cast<const std::byte*>(kZerosThenOnes + 4);
-    V mask;
-    std::memcpy(&mask, ones - (V::kLanes - count) * sizeof(typename V::Lane), sizeof mask);
+    const V mask = TailMask<V>(run);
     return (v & mask) | AndNot(rest, mask);  // Unlike Select, simplifies where `rest` is zero.
   }
 }

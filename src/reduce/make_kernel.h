@@ -4,8 +4,10 @@
 #include "src/reduce/loops/accumulators.h"
 #include "src/reduce/loops/bands.h"
 #include "src/reduce/loops/columns.h"
+#include "src/reduce/loops/dense_rows.h"
 #include "src/reduce/loops/long_rows.h"
-#include "src/reduce/loops/short_rows.h"
+#include "src/reduce/loops/rows_by_lane.h"
+#include "src/reduce/loops/rows_by_vector.h"
 #include "src/reduce/loops/write_sums.h"
 
 namespace lanefold::reduce {
@@ -22,7 +24,9 @@ inline constexpr ReduceKernel kKernel = [] {
       .lanes = F::V::kLanes,
       .accumulator_bytes = sizeof(WideOf<F>),
       .selects = F::kSelects,
+      .is_coarse = F::kCoarse,
       .max_run_by_lane = F::kMaxRunByLane,
+      .max_dense_run = F::kMaxDenseRun,
       .merging = {.columns = Columns<F, Merging<F>, Spacing::kAnywhere, 2>,
                   .long_rows = LongRows<F>},
       .writing = {},
@@ -57,7 +61,7 @@ inline constexpr InnerLoops kEveryLoop = {
     .wide_columns = WideColumns<F, Sink>,
     .column_pairs = Columns<F, Sink, Spacing::kPairs>,
     .rows_by_lane = TunedRowsByLane<F, Sink>,
-    .rows_by_vector = TunedRowsByVector<F, Sink>,
+    .rows_by_vector = RowsByVector<F, Sink>,
 };
 
 // With every loop. That takes several times the bytes, so it is for the ops that are used most.

@@ -60,7 +60,7 @@ void FillWithIdentity(const ReduceKernel& kernel, const Reduction& reduction,
                                 const ReduceBuffers& buffers, ThreadPool* pool) {
   const size_t elements = Count(reduction.shape);
   const Schedule schedule = PlanSchedule(kernel, reduction.shape, reduction.axes);
-  const TileLayouts layouts(schedule);
+  const TileLayouts layouts(schedule, /*may_spread=*/buffers.sums == nullptr);
   const uint64_t cost = uint64_t{elements} * SizeOf(kernel.input_type);
   if (schedule.chunks > 1) {
     for (size_t i = 0; i < schedule.tiles; ++i) {

@@ -9,16 +9,15 @@
 namespace lanefold::reduce {
 namespace {
 
-// Beyond this a row repays beginning and ending it alone.
-constexpr size_t kMaxRunByVector = 256;
+// Beyond these a row repays beginning and ending it alone.
+constexpr size_t kMaxRunByLane = 64;
+constexpr size_t kMaxRunByVector = 2047;
 // Longer rows are cut to about this, so that no call is long and threads have work to share.
 constexpr size_t kRowPiece = 1 << 14;
 // A row of this many vectors wastes little on surplus lanes.
 constexpr size_t kMinRowVectors = 16;
 // Merging parts costs several times a load, so each part must stand for many elements.
 constexpr size_t kMinRowsPerPart = 32;
-// Searching a block costs about as much as a coarse kernel saves on this many of them.
-constexpr size_t kMinBlocksForCoarse = 64;
 
 void MergeAxes(const Shape& shape, AxisSet axes, Schedule& schedule) {
   Shape positions = shape;
@@ -51,11 +50,13 @@ Pass PlainPass(const Schedule& schedule) {
   // Joining the lanes of four rows is paid for once a block, and transposing them once a row.
   pass.by_lane =
       !has_choice || pass.run < 4 || (pass.rows.empty() && pass.run <= kernel.max_run_by_lane);
-  // With fewer than four outputs, a loop over four rows would do each of them more than once.
+  // With fewer than four outputs, a loop over four rows would do each of them more than once; and
+  // one of 16 lanes gets through a row sooner alone.
   size_t max_run = 4 * kMaxRowSteps;
-  if (has_choice && schedule.kept.Steps() >= 4) {
+  if (schedule.kept.Steps() >= 4 && kernel.lanes == 4) {
+    max_run = has_choice ? kMaxRunByVector : kMaxRunByLane;
     // Four rows also share their positions, so an index stays with them until it can be coarse.
-    max_run = kernel.coarse != nullptr ? kMinBlocksForCoarse * kStretch - 1 : kMaxRunByVector;
+    if (kernel.coarse != nullptr) max_run = kMinBlocksForCoarse * kStretch - 1;
   }
   pass.loop = pass.run <= max_run ? LoopClass::kShortRows : LoopClass::kLongRows;
   return pass;
@@ -76,14 +77,17 @@ void CutLongRows(Schedule& schedule) {
 
 // How many steps of `loop` to view as one wide row, or zero if that would not pay. `rows` counts
 // the steps of this loop and those outside it.
-size_t StepsPerWideRow(const Loop<2>& loop, size_t rows, size_t lanes) {
+size_t StepsPerWideRow(const Loop<2>& loop, size_t rows, const ReduceKernel& kernel) {
+  const size_t lanes = kernel.lanes;
+  // A coarse kernel's blocks are searched, and so should be small.
+  const size_t widest = kernel.is_coarse ? kMaxWideRow / 2 : kMaxWideRow;
   const size_t width = loop.strides[kInput];
   const size_t fewest = lanes / std::gcd(lanes, width);  // To fill whole vectors.
   if (width > kMaxWideRow / fewest || fewest > loop.extent || rows / fewest < kMinRowsPerPart)
     return 0;
 
   size_t steps = fewest;
-  for (size_t doubled = 2 * steps; doubled * width <= kMaxWideRow; doubled *= 2) {
+  for (size_t doubled = 2 * steps; doubled * width <= widest; doubled *= 2) {
     const bool leaves_little = loop.extent % doubled == 0 || loop.extent >= 8 * doubled;
     // Once a row fills a group of units, more width is worth less.
     const bool fills_a_group = steps * width >= kStartsPerGroup * lanes;
@@ -105,7 +109,7 @@ void WidenRows(Schedule& schedule) {
   size_t steps = 0;
   size_t rows = plain.rows.Steps();
   for (size_t i = plain.rows.size(); i-- > 0 && schedule.wide_row < kMinRowVectors * lanes;) {
-    if (const size_t found = StepsPerWideRow(plain.rows[i], rows, lanes); found != 0) {
+    if (const size_t found = StepsPerWideRow(plain.rows[i], rows, *schedule.kernel); found != 0) {
       level = i;
       steps = found;
       schedule.wide_row = steps * plain.rows[i].strides[kInput];
@@ -123,9 +127,9 @@ void WidenRows(Schedule& schedule) {
   for (size_t i = level + 1; i < schedule.reduced.size(); ++i)
     schedule.parts.Append(schedule.reduced[i]);
 
-  for (size_t left = steps; left % 2 == 0 && left / 2 * strides[kInput] % lanes == 0 &&
-                            left / 2 * strides[kInput] >= 2 * lanes;
-       left /= 2) {
+  // Each half must be whole steps and whole units, and for a single unit it is not worth a call.
+  for (size_t half = steps / 2, whole = steps; whole % 2 == 0; whole = half, half /= 2) {
+    if (half * strides[kInput] % lanes != 0 || half * strides[kInput] == lanes) break;
     ++schedule.halvings;
   }
 
@@ -137,10 +141,9 @@ void WidenRows(Schedule& schedule) {
   schedule.passes.push_back(rest);
 }
 
-bool SuitsCoarseKernel(const Schedule& schedule) {
+bool HasManyBlocks(const Schedule& schedule, size_t block_span) {
   return schedule.reduced.size() == 1 && schedule.loop() != LoopClass::kShortRows &&
-         schedule.reduced.Steps() >=
-             kMinBlocksForCoarse * std::max(schedule.BlockSpan(), kMaxBlockRows);
+         schedule.reduced.Steps() >= kMinBlocksForCoarse * block_span;
 }
 
 }  // namespace
@@ -177,13 +180,13 @@ Schedule PlanSchedule(const ReduceKernel& kernel, const Shape& shape, AxisSet ax
           schedule.columns == 2 && kernel.merging.column_pairs != nullptr ? 2 : kernel.lanes;
       if (schedule.columns < kMaxWideRow / 2) WidenRows(schedule);
   }
-  CutIntoBlocks(schedule);
-  if (kernel.coarse != nullptr && SuitsCoarseKernel(schedule)) {
-    schedule = PlanSchedule(*kernel.coarse, shape, axes);
-  } else {
-    CutIntoTiles(schedule);
-    CutIntoChunks(schedule);
+  if (kernel.coarse != nullptr && HasManyBlocks(schedule, kMaxBlockRows)) {
+    const Schedule coarse = PlanSchedule(*kernel.coarse, shape, axes);
+    if (HasManyBlocks(coarse, coarse.BlockSpan())) return coarse;
   }
+  CutIntoBlocks(schedule);
+  CutIntoTiles(schedule);
+  CutIntoChunks(schedule);
   return schedule;
 }
 

@@ -176,14 +176,13 @@ double RedoProduct(const Elements& elements) {
   return fraction;
 }
 
-double RedoBest(ReduceOp op, const Elements& elements) {
-  const bool is_max = op == kMax || op == kNanMax || op == kMaxAbs;
+// NaN if there is no number.
+double FindBestNumber(bool is_max, const Elements& elements) {
   double best = kNan;
-  const bool has_answer = ForEachNumber(elements, op != kNanMin && op != kNanMax, [&](double x) {
-    if (op == kMinAbs || op == kMaxAbs) x = std::abs(x);
+  ForEachNumber(elements, false, [&](double x) {
     if (!(is_max ? x <= best : x >= best)) best = x;
   });
-  return has_answer ? best : kNan;
+  return best;
 }
 
 int32_t FindIndex(ReduceOp op, const Elements& elements) {
@@ -206,15 +205,21 @@ int32_t FindIndex(ReduceOp op, const Elements& elements) {
   return index;
 }
 
-int32_t RedoIndex(ReduceOp op, const Elements& elements, int32_t hint) {
-  if (hint == -1) return FindIndex(op, elements);
-  // Coarse kernels run only where there is one reduced loop.
-  const auto first = static_cast<size_t>(-2 - hint);
-  ReducedLoops block = elements.loops;
-  block[0].extent = std::min(elements.block_span, block[0].extent - first);
-  const size_t offset = first * block[0].strides[kInput] * SizeOf(elements.dtype);
-  return static_cast<int32_t>(first) +
-         FindIndex(op, {elements.first + offset, elements.dtype, block, 0});
+// After a coarse kernel: those run on float32 with one reduced loop, and name a block only if it
+// holds a number better than the worst. This is not a rare case, and so has a loop of its own.
+int32_t SearchBlock(ReduceOp op, const Elements& elements, size_t first) {
+  const auto [extent, strides] = elements.loops[0];
+  const auto* at = reinterpret_cast<const float*>(elements.first);
+  const float sign = op == kArgMax ? 1 : -1;
+  float best = -std::numeric_limits<float>::infinity();
+  size_t index = first;
+  for (size_t i = first; i < std::min(first + elements.block_span, extent); ++i) {
+    if (const float x = sign * at[i * strides[kInput]]; x > best) [[unlikely]] {
+      best = x;
+      index = i;
+    }
+  }
+  return static_cast<int32_t>(index);
 }
 
 }  // namespace
@@ -230,13 +235,13 @@ void Redo(ReduceOp op, const Elements& elements, double parameter, std::byte* ou
           DType output_type) {
   if (output_type == DType::kInt32) {
     auto* index = reinterpret_cast<int32_t*>(output);
-    *index = RedoIndex(op, elements, *index);
+    *index = *index == -1 ? FindIndex(op, elements)
+                          : SearchBlock(op, elements, static_cast<size_t>(-2 - *index));
     return;
   }
   double result = 0;
-  if (op == kMin || op == kMax || op == kMinAbs || op == kMaxAbs || op == kNanMin ||
-      op == kNanMax) {
-    result = RedoBest(op, elements);
+  if (op == kNanMin || op == kNanMax) {
+    result = FindBestNumber(op == kNanMax, elements);
   } else if (op == kProd) {
     result = RedoProduct(elements);
   } else {

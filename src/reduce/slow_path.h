@@ -22,7 +22,7 @@ struct Elements {
 // Whether an output is not finite, or a negative index.
 bool IsInDoubt(const std::byte* output, DType output_type);
 
-// For every op of floats but powerNorm and logSumExp, which need no second look.
+// For the ops whose endings may doubt.
 void Redo(ReduceOp op, const Elements& elements, double parameter, std::byte* output,
           DType output_type);
 

@@ -5,6 +5,7 @@
 
 #include "src/base/arithmetic.h"
 #include "src/base/simd.h"
+#include "src/move/transpose.h"
 #include "src/reduce/slow_path.h"
 
 namespace lanefold::reduce {
@@ -53,6 +54,10 @@ Tile::Tile(const Reduction& reduction, const Schedule& schedule, const TileLayou
   if (kernel_.center == nullptr) return;
   const auto* centers = static_cast<const std::byte*>(buffers.center) + first_output_ * output_size;
   const size_t unit_bytes = 4 * output_size;
+  if (4 * layout_->first_outputs.size() == layout_->outputs) {  // No unit overlaps or repeats.
+    std::memcpy(centers_, centers, layout_->outputs * output_size);
+    return;
+  }
   for (size_t unit = 0; unit < layout_->first_outputs.size(); ++unit) {
     const size_t first = layout_->first_outputs[unit];
     const size_t bytes = std::min<size_t>(4, layout_->outputs - first) * output_size;
@@ -62,15 +67,17 @@ Tile::Tile(const Reduction& reduction, const Schedule& schedule, const TileLayou
 }
 
 // Calls write(block) for a block whose destination is the tile's outputs, or a buffer where whole
-// units would not fit there, and then settles the outputs that it leaves in doubt.
+// units would not fit there or not be in order, and then settles the outputs that it leaves in
+// doubt.
 template <class Writer>
 void Tile::WriteOutputs(const Writer& write) const {
   alignas(16) std::byte buffer[(kMaxTileUnits + kStartsPerGroup) * kMaxUnitBytes];
   Block block = BlockFor(nullptr);
-  block.destination.outputs = layout_->overruns ? buffer : output_;
+  block.destination.outputs = layout_->overruns || layout_->is_spread ? buffer : output_;
   const bool in_doubt = write(block);
-  if (layout_->overruns)
-    std::memcpy(output_, buffer, layout_->outputs * SizeOf(kernel_.output_type));
+  const size_t size = SizeOf(kernel_.output_type);
+  if (layout_->overruns) std::memcpy(output_, buffer, layout_->outputs * size);
+  if (layout_->is_spread) Transpose(buffer, {units(), 4}, {1, 0}, size, output_, nullptr);
   if (in_doubt) RedoDoubtfulOutputs();
 }
 
@@ -158,7 +165,8 @@ bool Tile::Walk(const Pass& pass, size_t chunk, const InnerLoops& loops, const S
 InnerLoop Tile::RowLoop(const Pass& pass, const InnerLoops& loops) const {
   if (pass.loop == LoopClass::kLongRows) return loops.long_rows;
   if (pass.loop != LoopClass::kShortRows) return nullptr;
-  const bool is_dense = pass.rows.empty() && !layout_->overruns;
+  const bool is_dense =
+      pass.rows.empty() && pass.run <= kernel_.max_dense_run && !layout_->overruns;
   if (is_dense && loops.dense_rows != nullptr) return loops.dense_rows;
   return pass.by_lane ? loops.rows_by_lane : loops.rows_by_vector;
 }
@@ -191,7 +199,10 @@ void Tile::WalkWideRows(const Pass& pass, size_t chunk, void* accumulators) cons
                     static_cast<int32_t>(schedule_.parts.Steps() >> i), first, units_per_row >> i);
     }
   }
-  kernel_.merge_parts({&parts, layout_->first_lanes, layout_->part_offsets}, accumulators);
+  const std::span<const uint32_t> offsets = layout_->part_offsets;
+  kernel_.merge_parts(
+      {&parts, layout_->first_lanes, offsets.first(offsets.size() >> schedule_.halvings)},
+      accumulators);
 }
 
 // The part of a block over columns that has `count` units from `first` on.

@@ -19,7 +19,7 @@ struct Starts {
 // Where the outputs of a tile of some size and their elements lie, relative to the tile's first.
 // Tables spare the inner loops from knowing the rank, and are built once for all such tiles.
 struct TileLayout {
-  void Build(const Schedule& schedule, size_t steps);
+  void Build(const Schedule& schedule, size_t steps, bool may_spread);
 
   size_t outputs;
   size_t units;
@@ -28,6 +28,9 @@ struct TileLayout {
   FixedVector<uint32_t, kMaxTileUnits> first_outputs;
   // Whether writing whole units, or groups of them, would go past the tile's last output.
   bool overruns;
+  // Whether lane i of each unit has a row from quarter i of the tile. Four long streams suit memory
+  // better than four neighbouring rows do; the outputs then need putting in order.
+  bool is_spread = false;
 
   // For narrow columns: the units of the wide rows, and the tables of Parts.
   Starts wide_starts;
@@ -37,7 +40,7 @@ struct TileLayout {
 
 // All the tiles but the last along the split loop have one size.
 struct TileLayouts {
-  explicit TileLayouts(const Schedule& schedule);
+  TileLayouts(const Schedule& schedule, bool may_spread);
 
   TileLayout full;
   TileLayout partial;

@@ -15,7 +15,7 @@ constexpr size_t kMaxStreams = kBandRows + kBandRows / 2;
 constexpr size_t kElementsInCache = 1 << 15;
 // With fewer, calling the loop costs as much as running it.
 constexpr size_t kMinTileUnits = 16;
-constexpr size_t kLongRowElementsPerTile = 1 << 16;
+constexpr size_t kRowElementsPerCall = 1 << 17;
 // Enough to keep several threads evenly busy, if there are so many tiles; else they need chunks.
 constexpr size_t kEnoughTiles = 16;
 constexpr size_t kElementsPerChunk = 1 << 19;
@@ -27,20 +27,29 @@ bool IsStreamed(const Pass& pass, const ReduceKernel& kernel) {
          pass.rows.back().strides[kInput] * SizeOf(kernel.input_type) >= kStreamBytes;
 }
 
-bool SuitsBands(const Pass& pass, const Schedule& schedule) {
-  const size_t width = pass.loop == LoopClass::kColumns ? schedule.columns : schedule.wide_row;
-  return schedule.kernel->merging.wide_columns != nullptr && IsStreamed(pass, *schedule.kernel) &&
-         width == pass.rows.back().strides[kInput] && pass.rows.Steps() > kMaxStreams &&
-         pass.rows.size() == 1;
+bool SuitsBands(const Pass& pass, const ReduceKernel& kernel) {
+  return kernel.merging.wide_columns != nullptr && IsStreamed(pass, kernel) &&
+         pass.rows.size() == 1 && pass.rows.Steps() > kMaxStreams;
+}
+
+// So many that a call is worth making, and so few that it is short.
+size_t RowsToFillACall(const Pass& pass, size_t most) {
+  return std::clamp<size_t>(2048 / pass.run, 1, most);
 }
 
 // As many rows as a sum can take within kMaxRoundings; zero if one row is too many.
 size_t MaxRowsPerBlock(const Pass& pass, const ReduceKernel& kernel) {
-  if (pass.loop == LoopClass::kLongRows) return std::clamp<size_t>(2048 / pass.run, 1, 8);
+  if (pass.loop == LoopClass::kLongRows) return RowsToFillACall(pass, 8);
   if (pass.loop == LoopClass::kShortRows) {
-    if (kernel.selects) return kMaxBlockRows;
-    if (pass.by_lane) return kMaxRowSteps / DivideRoundingUp(pass.run, 4);
-    return kMaxVectorRowSteps / DivideRoundingUp(pass.run, 8);
+    const size_t vectors = DivideRoundingUp(pass.run, 4);
+    if (!kernel.selects && pass.by_lane) return kMaxRowSteps / vectors;
+    // A row's tree is one rounding shallower than it has vectors.
+    if (!kernel.selects && vectors <= kMaxTreeVectors) return kMaxVectorRowSteps + 2 - vectors;
+    return RowsToFillACall(pass, kMaxBlockRows);
+  }
+  if (pass.in_bands && kernel.is_coarse) {
+    const size_t bands = pass.rows.Steps() / kMinBlocksForCoarse / kBandRows;
+    return std::clamp(bands * kBandRows, 2 * kBandRows, kMaxBlockRows);
   }
   if (pass.in_bands || !IsStreamed(pass, kernel))
     return kernel.selects ? kMaxBlockRows : kMaxColumnRows;
@@ -61,10 +70,10 @@ size_t MaxTileOutputs(const Schedule& schedule) {
   }
   const Pass& pass = schedule.passes[0];
   if (pass.in_bands) {
-    outputs =
-        std::min(outputs, schedule.loop() == LoopClass::kColumns ? schedule.columns
-                                                                 : schedule.OutputsPerWideRow());
-  } else if (pass.loop != LoopClass::kLongRows && pass.rows.Steps() > pass.rows_per_block) {
+    const bool is_widened = schedule.loop() == LoopClass::kNarrowColumns;
+    return is_widened ? schedule.OutputsPerWideRow() : std::min(outputs, schedule.columns);
+  }
+  if (pass.loop != LoopClass::kLongRows && pass.rows.Steps() > pass.rows_per_block) {
     // Every block reads a little of each slab that the outermost reduced loop spans, so the tile's
     // slabs should stay in cache together.
     const size_t slab = schedule.reduced[0].extent * schedule.reduced[0].strides[kInput];
@@ -77,18 +86,17 @@ size_t MaxTileOutputs(const Schedule& schedule) {
     return std::min(outputs,
                     kMaxTileUnits * lanes / schedule.wide_row * schedule.OutputsPerWideRow());
   }
-  if (schedule.loop() == LoopClass::kLongRows) {
-    return std::clamp(kLongRowElementsPerTile / schedule.passes[0].run, lanes, outputs);
-  }
-  return outputs;
+  if (pass.run == 1) return outputs;
+  const size_t per_output = pass.run * pass.rows_per_block;
+  return std::clamp(kRowElementsPerCall / per_output / lanes * lanes, lanes, outputs);
 }
 
 }  // namespace
 
 void CutIntoBlocks(Schedule& schedule) {
   const ReduceKernel& kernel = *schedule.kernel;
-  for (Pass& pass : schedule.passes) pass.in_bands = SuitsBands(pass, schedule);
-  const Pass& first = schedule.passes[0];
+  Pass& first = schedule.passes[0];
+  first.in_bands = SuitsBands(first, kernel);
   schedule.is_one_block =
       kernel.writing.columns != nullptr && first.rows.Steps() <= MaxRowsPerBlock(first, kernel) &&
       (first.loop == LoopClass::kColumns || first.loop == LoopClass::kShortRows);

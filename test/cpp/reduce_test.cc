@@ -9,6 +9,7 @@
 
 #include "src/reduce/kernels.h"
 #include "src/reduce/schedule.h"
+#include "src/reduce/steps.h"
 #include "test/cpp/reduce_reference.h"
 #include "test/cpp/support.h"
 
@@ -35,7 +36,10 @@ const Case kLoopCases[] = {
     {{3, 135, 5}, 0b010}, {{67, 3, 2}, 0b101}, {{9, 2, 17, 3}, 0b0101}, {{40, 2, 3, 2}, 0b0101},
     {{9, 35}, 0b10},      {{6, 100}, 0b10},    {{3, 5, 9}, 0b101},      {{2, 300}, 0b10},
     {{7, 5, 2}, 0b010},   {{9, 40, 2}, 0b010}, {{16, 7}, 0b10},         {{8, 21}, 0b10},
-    {{20, 300}, 0b01},    {{12, 3}, 0b10},
+    {{20, 300}, 0b01},    {{12, 3}, 0b10},     {{31, 259}, 0b01},       {{2, 45, 257}, 0b010},
+    {{36, 233}, 0b10},    {{8, 32}, 0b10},     {{4, 6, 3, 2}, 0b1010},  {{4, 6, 3, 3}, 0b1010},
+    {{6, 5, 4}, 0b101},   {{4, 5, 11}, 0b101}, {{3, 4, 37}, 0b101},     {{6, 4, 5}, 0b010},
+    {{14, 22}, 0b01},     {{1, 2100}, 0b10},
 };
 
 bool IsIndex(ReduceOp op) {
@@ -166,7 +170,7 @@ TEST(Reduce, LengthsAroundEveryVectorAndBlockEdge) {
   Random random(4);
   std::vector<size_t> lengths;
   for (size_t length = 1; length <= (kSlowRunner ? 34 : 70); ++length) lengths.push_back(length);
-  for (const size_t edge : {128, 256, 272, 2048, 8192})
+  for (const size_t edge : {80, 128, 256, 272, 2048, 8192})
     lengths.insert(lengths.end(), {edge - 1, edge, edge + 1});
   for (const size_t length : lengths) {
     for (const size_t other : {1, 2, 8, 17}) {
@@ -232,12 +236,28 @@ TEST(Reduce, ConstantAndLopsidedDataKeepTheErrorBound) {
       const Values constant(Count(shape), static_cast<float>(random.Uniform(0.1, 2)));
       // Each small term is just too small to count, when added to the large one.
       Values lopsided(Count(shape), std::ldexp(0x1.fep-25, -(trial % 4)));
-      lopsided[0] = 1;
+      lopsided[trial < 4 ? 0 : random.Below(lopsided.size())] = 1;
       for (const ReduceOp op : {kSum, kMean, kSumSquare}) {
         const Reduction reduction = {op, kFloat32, shape, {axes}};
         EXPECT_EQ(FindMismatch(reduction, constant, RunReduction(reduction, constant)), "");
         EXPECT_EQ(FindMismatch(reduction, lopsided, RunReduction(reduction, lopsided)), "");
       }
+    }
+  }
+}
+
+// The loops over rows square plainly, so to them an underflow looks like a row of zeros.
+TEST(Reduce, SquaresThatUnderflowAreToldFromZeros) {
+  Random random(11);
+  for (const auto& [shape, axes] : kLoopCases) {
+    const size_t per_output = PlanSteps(shape, {axes}, false).in_size;
+    Values input(Count(shape));
+    for (double& x : input) {
+      if (random.Below(per_output) == 0) x = random.Below(2) == 0 ? 0x1.8p-80 : 3;
+    }
+    for (const ReduceOp op : {kEuclideanNorm, kStd}) {
+      const Reduction reduction = {op, kFloat32, shape, {axes}};
+      EXPECT_EQ(FindMismatch(reduction, input, RunReduction(reduction, input)), "");
     }
   }
 }
@@ -261,7 +281,7 @@ TEST(Reduce, ProductsSurviveLanesThatLeaveTheRange) {
 TEST(Reduce, CoarseIndicesFindTheFirstOfTiesAmongNans) {
   Random random(10);
   for (const auto& [shape, axes] :
-       {Case{{3, 9000}, 0b10}, Case{{4100, 513}, 0b01}, Case{{140001, 3}, 0b01}}) {
+       {Case{{3, 9000}, 0b10}, Case{{4100, 513}, 0b01}, Case{{270001, 3}, 0b01}}) {
     const ReduceKernel& exact = *FindKernel(kArgMax, kFloat32);
     ASSERT_EQ(PlanSchedule(exact, shape, {axes}).kernel, exact.coarse);
     if (kSlowRunner && Count(shape) > 1000000) continue;

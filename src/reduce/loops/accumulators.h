@@ -7,6 +7,7 @@ namespace lanefold::reduce {
 
 template <class F>
 void Clear(void* accumulators, size_t units) {
+  LANEFOLD_NO_UNROLL
   for (size_t i = 0; i < units; ++i)
     static_cast<WideOf<F>*>(accumulators)[i] = F::Widen(F::Identity());
 }

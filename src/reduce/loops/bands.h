@@ -48,9 +48,9 @@ template <class F>
   for (; row != end; row += kBandRows) Sweep<F, kBandRows>(block, row, go_on);
 }
 
-// For folds without a center.
 template <class F, class Sink>
 bool WideColumns(const Block& shared_block) {
+  static_assert(!F::kCentered);
   StateOf<F> states[kMaxTileUnits];
   TakeLeadingBands<F>(shared_block, states);
   const Block block = shared_block;

@@ -1,9 +1,7 @@
 // The loops in which a lane has a column.
 #pragma once
 
-#include <algorithm>
 #include <array>
-#include <utility>
 
 #include "src/reduce/loops/common.h"
 
@@ -29,16 +27,8 @@ class ColumnGroup {
       centers_[i] = CentersOfUnit<F>(block.destination, first_unit + i);
   }
 
-  LANEFOLD_INLINE StateOf<F> TakeRows(StateOf<F> state, size_t unit, auto... rows) const {
-    return Take<F>(state, At(unit, rows)...);
-  }
-
-  template <size_t kRows>
-  LANEFOLD_INLINE StateOf<F> TakeRows(StateOf<F> state, size_t unit,
-                                      const std::array<Row, kRows>& rows) const {
-    return [&]<size_t... kI>(std::index_sequence<kI...>) LANEFOLD_INLINE_LAMBDA {
-      return TakeRows(state, unit, rows[kI]...);
-    }(std::make_index_sequence<kRows>());
+  LANEFOLD_INLINE StateOf<F> StateOfRows(size_t unit, auto... rows) const {
+    return StateOfTerms<F>(At(unit, rows)...);
   }
 
   // These keep every unit's state in registers while the rows, at least one, go by.
@@ -46,6 +36,7 @@ class ColumnGroup {
     States states = Identities<F, kUnits>();
     if constexpr (F::kHasPositions) {
       // There are no registers for two rows, and an index needs no tree.
+      LANEFOLD_NO_UNROLL
       do {
         TakeEach(states, *row++);
       } while (row != end);
@@ -76,7 +67,7 @@ class ColumnGroup {
 
   LANEFOLD_INLINE void TakeEach(States& states, auto... rows) const {
     LANEFOLD_UNROLL
-    for (size_t i = 0; i < kUnits; ++i) states[i] = TakeRows(states[i], i, rows...);
+    for (size_t i = 0; i < kUnits; ++i) states[i] = Take<F>(states[i], At(i, rows)...);
   }
 
   LANEFOLD_INLINE Term<F> At(size_t unit, Row row) const {
@@ -108,13 +99,6 @@ LANEFOLD_INLINE void ForEachGroup(const Block& block, const auto& visit) {
   }
 }
 
-template <size_t kRows>
-LANEFOLD_INLINE std::array<Row, kRows> CopyOfRows(const Row* first) {
-  std::array<Row, kRows> rows;
-  for (size_t i = 0; i < kRows; ++i) rows[i] = first[i];
-  return rows;
-}
-
 // `kUnits` is how many it works on at once: a group of starts' worth, or fewer for smaller code.
 template <class F, class Sink, Spacing kSpacing,
           size_t kUnits = kSpacing == Spacing::kPairs ? kStartsPerGroup / 2 : kStartsPerGroup>
@@ -144,26 +128,29 @@ bool Columns(const Block& shared_block) {
   return sink.InDoubt();
 }
 
-// A block of so few rows that a loop over them would cost more than they do.
-template <class F, class Sink, Spacing kSpacing, size_t kRows>
+// A whole reduction of so few rows, numbered `kRow`, that a loop over them would cost more than
+// they do.
+template <class F, class Sink, Spacing kSpacing, int32_t... kRow>
 bool ColumnsOfFewRows(const Block& shared_block) {
   const Block block = shared_block;
-  const auto rows = CopyOfRows<kRows>(block.rows.data());
+  const Row rows[] = {{block.rows[kRow].offset, kRow}...};
   Sink sink(block);
   ForEachGroup<F, kSpacing, 2>(block, [&](const auto& group, size_t unit) LANEFOLD_INLINE_LAMBDA {
     const size_t outputs[] = {group.FirstOutput(sink, unit, 0), group.FirstOutput(sink, unit, 1)};
     LANEFOLD_UNROLL
     for (size_t i = 0; i < 2; ++i)
-      sink.Put(unit + i, outputs[i], group.TakeRows(F::Identity(), i, rows));
+      sink.Put(unit + i, outputs[i], group.StateOfRows(i, rows[kRow]...));
   });
   return sink.InDoubt();
 }
 
+// For a writing sink.
 template <class F, class Sink, Spacing kSpacing>
 bool TunedColumns(const Block& block) {
-  static constexpr InnerLoop kByRows[] = {
-      Columns<F, Sink, kSpacing>, ColumnsOfFewRows<F, Sink, kSpacing, 2>,
-      ColumnsOfFewRows<F, Sink, kSpacing, 3>, ColumnsOfFewRows<F, Sink, kSpacing, 4>};
+  static constexpr InnerLoop kByRows[] = {Columns<F, Sink, kSpacing>,
+                                          ColumnsOfFewRows<F, Sink, kSpacing, 0, 1>,
+                                          ColumnsOfFewRows<F, Sink, kSpacing, 0, 1, 2>,
+                                          ColumnsOfFewRows<F, Sink, kSpacing, 0, 1, 2, 3>};
   return kByRows[block.rows.size() <= std::size(kByRows) ? block.rows.size() - 1 : 0](block);
 }
 

@@ -60,7 +60,7 @@ template <class F, class... Terms>
 LANEFOLD_INLINE StateOf<F> Take(StateOf<F> state, Terms... terms) {
   constexpr size_t kCount = sizeof...(terms);
   const Term<F> all[] = {terms...};
-  if constexpr (kCount > 2 && requires(I32x4 p) { F::TakeSteps(state, p, p, terms.values...); }) {
+  if constexpr (kCount > 3 && requires(I32x4 p) { F::TakeSteps(state, p, p, terms.values...); }) {
     const I32x4 first = all[0].site.position;
     return F::TakeSteps(state, first, all[1].site.position - first, terms.values...);
   } else if constexpr (requires(Term<F> t) { F::Take(state, t.values, t.site); }) {
@@ -74,11 +74,25 @@ LANEFOLD_INLINE StateOf<F> Take(StateOf<F> state, Terms... terms) {
   }
 }
 
-// The state of a row's last vector, of which only the last `count` lanes are not in the one before.
-// A selection need not mind those: to see an element twice changes nothing.
+// For a state that began with a term. A sum of negative zeros is then zero, as from the other
+// loops.
 template <class F>
-LANEFOLD_INLINE StateOf<F> MapTail(Term<F> term, size_t count) {
-  return KeepLastLanes(count, Map<F>(term), F::Identity());
+LANEFOLD_INLINE StateOf<F> FromIdentity(StateOf<F> state) {
+  if constexpr (F::kSelects)
+    return state;
+  else
+    return F::Append(F::Identity(), state);
+}
+
+// The state of these terms alone.
+template <class F, class... Terms>
+LANEFOLD_INLINE StateOf<F> StateOfTerms(Terms... terms) {
+  if constexpr (F::kSelects && requires(Term<F> t) { F::Map(t.values, t.site); }) {
+    const Term<F> all[] = {terms...};
+    return Tree<F, sizeof...(terms)>(all);
+  } else {
+    return Take<F>(F::Identity(), terms...);
+  }
 }
 
 // Joins states whose elements are in no particular order.
@@ -132,9 +146,13 @@ class Merging {
   explicit Merging(const Block& block)
       : totals_(static_cast<WideOf<F>*>(block.accumulators)), position_(block.rows[0].position) {}
 
+  static constexpr bool kMerges = true;
   static size_t FirstOutput(size_t /*unit*/) { return 0; }
-  LANEFOLD_INLINE void Put(size_t unit, size_t /*first_output*/, StateOf<F> state) {
-    totals_[unit] = F::Merge(totals_[unit], WidenAt<F>(state, position_));
+  LANEFOLD_INLINE void Put(size_t unit, size_t first_output, StateOf<F> state) {
+    PutWide(unit, first_output, WidenAt<F>(state, position_));
+  }
+  LANEFOLD_INLINE void PutWide(size_t unit, size_t /*first_output*/, WideOf<F> wide) {
+    totals_[unit] = F::Merge(totals_[unit], wide);
   }
   static bool InDoubt() { return false; }
 
@@ -152,14 +170,17 @@ class Writing {
         first_outputs_(block.destination.first_outputs),
         totals_{.center = {}, .count = block.destination.count, .parameter = 0} {}
 
+  static constexpr bool kMerges = false;
   size_t FirstOutput(size_t unit) const { return first_outputs_[unit]; }
-  LANEFOLD_INLINE void Put(size_t /*unit*/, size_t first_output, StateOf<F> state) {
-    Out* to = outputs_ + first_output;
+  LANEFOLD_INLINE void Put(size_t unit, size_t first_output, StateOf<F> state) {
     if constexpr (requires { Ending::ApplyToState(state, totals_); }) {
-      doubts_ = doubts_ | Write(to, Ending::ApplyToState(state, totals_));
+      doubts_ = doubts_ | Write(outputs_ + first_output, Ending::ApplyToState(state, totals_));
     } else {
-      doubts_ = doubts_ | Write(to, Ending::Apply(F::Widen(state), totals_));
+      PutWide(unit, first_output, F::Widen(state));
     }
+  }
+  LANEFOLD_INLINE void PutWide(size_t /*unit*/, size_t first_output, WideOf<F> wide) {
+    doubts_ = doubts_ | Write(outputs_ + first_output, Ending::Apply(wide, totals_));
   }
   bool InDoubt() const { return Ending::kMayDoubt && AnyBitSet(doubts_); }
 

@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "src/reduce/loops/common.h"
+#include "src/reduce/loops/hasty.h"
 
 namespace lanefold::reduce {
 
@@ -17,28 +18,41 @@ LANEFOLD_INLINE WideOf<F> TakeLongRow(WideOf<F> total, const std::byte* at, size
     return {values, {site.center, Splat(position) + Splat(element), site.parameter}};
   };
   const auto take_four = [&](StateOf<F> state, int32_t first) LANEFOLD_INLINE_LAMBDA {
-    return Take<F>(state, term(first * kLanes), term((first + 1) * kLanes),
-                   term((first + 2) * kLanes), term((first + 3) * kLanes));
+    return Take<F>(state, term(first), term(first + kLanes), term(first + 2 * kLanes),
+                   term(first + 3 * kLanes));
   };
-  const auto advance = [&](int32_t vectors) LANEFOLD_INLINE_LAMBDA {
-    at += vectors * kVectorBytes<F>;
-    position += vectors * kLanes;
+  const auto advance = [&](int32_t elements) LANEFOLD_INLINE_LAMBDA {
+    at += elements * sizeof(typename F::In::Element);
+    position += elements;
   };
 
-  while (run >= 8 * kLanes) {
+  // Two states, so that a step need not wait for the last one's whole chain. If the row is long
+  // enough they each take half of it, since memory delivers two streams faster than one.
+  size_t steps_left = run / (8 * kLanes);
+  run %= 8 * kLanes;
+  const bool in_halves = F::kCoarse || steps_left * 4 * kVectorBytes<F> >= kPageBytes;
+  const auto gap = static_cast<int32_t>((in_halves ? steps_left : 1) * 4 * kLanes);
+  const int32_t stride = in_halves ? 4 * kLanes : 8 * kLanes;
+  LANEFOLD_NO_UNROLL
+  while (steps_left > 0) {
     const int32_t first = position;
-    // Two states, so that a step need not wait for the last one's whole chain.
     StateOf<F> a = F::Identity();
     StateOf<F> b = F::Identity();
-    size_t steps = std::min(run / (8 * kLanes), kStretch / 32);
-    run -= steps * 8 * kLanes;
+    size_t steps = std::min(steps_left, F::kSelects ? kStretch / 16 : kMaxRoundings - 2);
+    steps_left -= steps;
+    LANEFOLD_NO_UNROLL
     do {
       a = take_four(a, 0);
-      b = take_four(b, 4);
-      advance(8);
+      b = take_four(b, gap);
+      advance(stride);
     } while (--steps != 0);
-    total = F::Merge(total, WidenAt<F>(Join<F>(a, b), first));
+    if constexpr (F::kCoarse) {
+      total = F::Merge(total, F::Merge(WidenAt<F>(a, first), WidenAt<F>(b, first + gap)));
+    } else {
+      total = F::Merge(total, F::Widen(Join<F>(a, b)));
+    }
   }
+  if (in_halves) advance(gap);
   if (run == 0) return total;
 
   const int32_t first = std::max(position - kLanes, 0);  // The tail may reach back.
@@ -46,14 +60,14 @@ LANEFOLD_INLINE WideOf<F> TakeLongRow(WideOf<F> total, const std::byte* at, size
   LANEFOLD_NO_UNROLL
   for (; run >= kLanes; run -= kLanes) {
     state = Take<F>(state, term(0));
-    advance(1);
+    advance(kLanes);
   }
   if (run != 0) {
     const Term<F> tail = term(static_cast<int32_t>(run) - kLanes);
     if constexpr (F::kSelects) {
       state = Take<F>(state, tail);
     } else {
-      state = F::Append(state, MapTail<F>(tail, run));
+      state = F::Append(state, KeepTail(run, Map<F>(tail), F::Identity()));
     }
   }
   return F::Merge(total, WidenAt<F>(state, first));
@@ -70,16 +84,20 @@ bool LongRows(const Block& shared_block) {
     LANEFOLD_NO_UNROLL
     for (size_t lane = 0; lane < V::kLanes; ++lane) {
       const size_t output = first + lane;
-      WideOf<F> total = F::Widen(F::Identity());
-      for (size_t i = 0; i < block.rows.size() && output < block.starts.size(); ++i) {
+      const auto fold = [&]<class G>(G) LANEFOLD_INLINE_LAMBDA {
+        WideOf<F> total = F::Widen(F::Identity());
         Site<V> site = {{}, {}, block.destination.parameter};
         if constexpr (F::kCentered)
           site.center = Filled<V>(
               static_cast<const typename F::In::Real*>(block.destination.centers)[output]);
-        const Row row = block.rows[i];
-        total = TakeLongRow<F>(total, block.input + block.starts[output] + row.offset, block.run,
-                               row.position, site);
-      }
+        for (const Row row : block.rows) {
+          total = TakeLongRow<G>(total, block.input + block.starts[output] + row.offset, block.run,
+                                 row.position, site);
+        }
+        return total;
+      };
+      const WideOf<F> total =
+          output < block.starts.size() ? FoldHastily<F>(fold, fold) : F::Widen(F::Identity());
       totals[lane] = F::Shift(total, LaneNumbers());
     }
     *accumulator = F::Merge(*accumulator, JoinLanes<JoinWide<F>>(totals));

@@ -68,9 +68,7 @@ struct BestOrNan : Fold<BestOrNan<In, Order, Key>, In> {
   using State = Pair<V, V>;
   static constexpr bool kSelects = true;
 
-  static State Identity() {
-    return {BestNumber<In, Order, Key>::Identity(), Filled<V>(0) == Filled<V>(0)};
-  }
+  static State Identity() { return {BestNumber<In, Order, Key>::Identity(), ~Filled<V>(0)}; }
   LANEFOLD_INLINE static State Map(V x, Site<V> /*site*/) { return {Key::Of(x), IsNumber(x)}; }
   LANEFOLD_INLINE static State MapTwo(V x, V y) {
     const V best = Order::Pick(Key::Of(x), Key::Of(y));
@@ -102,6 +100,7 @@ struct Position : Fold<Position<In, Order, kTakesLast>, In> {
   static constexpr bool kHasPositions = true;
   // Joining the lanes of states costs too much for rows any shorter.
   static constexpr size_t kMaxRunByLane = 40;
+  static constexpr size_t kMaxDenseRun = kMaxRunByLane;
 
   static V Worst() { return BestNumber<In, Order>::Identity(); }
   static State Identity() { return {Worst(), Splat(0)}; }

@@ -47,11 +47,14 @@ struct Fold {
   static constexpr bool kHasPositions = false;
   // As in ReduceKernel.
   static constexpr bool kSelects = false;
-  static constexpr size_t kMaxRunByLane = 7;
+  static constexpr size_t kMaxRunByLane = 3;
+  static constexpr size_t kMaxDenseRun = 32;
   // Whether it wants each widened state shifted to the position of its block.
   static constexpr bool kCoarse = false;
 
   static constexpr size_t kMaxTree = 8;
+  // For a fold that adds squares: its twin with plain ones. See loops/hasty.h.
+  using Hasty = void;
 
   // Combines a running state with that of at most `kMaxTree` more elements.
   template <class State>

@@ -52,6 +52,10 @@ struct Square {
   }
 };
 
+struct PlainSquare {
+  LANEFOLD_INLINE static F32x4 Of(F32x4 x) { return x * x; }
+};
+
 struct NanAsZero {
   template <class V>
   LANEFOLD_INLINE static V Of(V x) {
@@ -63,6 +67,10 @@ struct NanAsZero {
 template <class In, class Term = Itself>
 struct Sum : Fold<Sum<In, Term>, In> {
   using V = typename In::Vector;
+  using Hasty = std::conditional_t<std::is_same_v<Term, Square> && std::is_same_v<V, F32x4>,
+                                   Sum<In, PlainSquare>, void>;
+  static auto& SquaresIn(auto& sum) { return sum; }
+
   static V Identity() { return Filled<V>(0); }
   LANEFOLD_INLINE static V Map(V x, Site<V> /*site*/) { return Term::Of(x); }
   LANEFOLD_INLINE static V Combine(V a, V b) { return a + b; }
@@ -138,14 +146,18 @@ struct CountOfNumbers : Fold<CountOfNumbers<In>, In> {
 };
 
 // Σ d and Σ d², where d is x less the center, a rounded mean. The first corrects for that rounding.
-template <class In, bool kSkipsNan = false>
-struct Deviations : Both<Sum<In>, Sum<In, Square>> {
+template <class In, bool kSkipsNan = false, class Squaring = Square>
+struct Deviations : Both<Sum<In>, Sum<In, Squaring>> {
   using V = typename In::Vector;
   static constexpr bool kCentered = true;
+  using Hasty = std::conditional_t<std::is_void_v<typename Sum<In, Squaring>::Hasty>, void,
+                                   Deviations<In, kSkipsNan, PlainSquare>>;
+  static auto& SquaresIn(auto& sums) { return sums.second; }
+
   LANEFOLD_INLINE static Pair<V, V> Map(V x, Site<V> site) {
     V deviation = x - site.center;
     if constexpr (kSkipsNan) deviation = AndNot(deviation, IsNan(x));
-    return {deviation, Square::Of(deviation)};
+    return {deviation, Squaring::Of(deviation)};
   }
 };
 
@@ -192,9 +204,10 @@ struct AsVariance {
   static F64x4 Of(Pair<Total<V>, Total<V>> deviations, F64x4 count, double correction) {
     const F64x4 drift = ValueOf(deviations.first);
     const F64x4 squares = ValueOf(deviations.second);
-    const F64x4 about_the_mean = squares - drift * (drift / count);
+    // Times the count, so that there is only one division.
+    const F64x4 about_the_mean = squares * count - drift * drift;
     const F64x4 variance =
-        Max(about_the_mean, Doubles(0)) / Max(count - Doubles(correction), Doubles(0));
+        Max(about_the_mean, Doubles(0)) / (count * Max(count - Doubles(correction), Doubles(0)));
     return Square::DoubtUnderflow<V>(variance, squares);
   }
 };

@@ -15,7 +15,7 @@ constexpr const ReduceKernel* kTunedIndex =
 
 const ReduceKernel* Float32Kernel(ReduceOp op) {
   using enum ReduceOp;
-  constexpr const ReduceKernel* kMaxima = &kTunedKernel<Best<In, Greatest>, AsIs<true>>;
+  constexpr const ReduceKernel* kMaxima = &kTunedKernel<Best<In, Greatest>, AsIs<>>;
   switch (op) {
     case kSum:
       return &kTunedKernel<Sum<In>, AsSum>;
@@ -24,7 +24,7 @@ const ReduceKernel* Float32Kernel(ReduceOp op) {
     case kSumSquare:
       return &kTunedKernel<Sum<In, Square>, AsSumOfSquares<F32x4>>;
     case kMin:
-      return &kTunedKernel<Best<In, Least>, AsIs<true>>;
+      return &kTunedKernel<Best<In, Least>, AsIs<>>;
     case kMax:
       return kMaxima;
     case kArgMin:

@@ -12,8 +12,7 @@ namespace lanefold::reduce {
 
 // min, max, minAbs and maxAbs.
 template <class In, class Order, class Key = Itself, class Out = typename In::Element>
-inline constexpr const ReduceKernel* kBest =
-    &kKernel<Best<In, Order, Key>, AsIs<In::kMayBeNan>, Out>;
+inline constexpr const ReduceKernel* kBest = &kKernel<Best<In, Order, Key>, AsIs<>, Out>;
 
 template <class In, class Order, bool kTakesLast = false, class F = Position<In, Order, kTakesLast>>
 inline constexpr const ReduceKernel* kIndex = &kKernel<F, typename F::AsIndex, int32_t>;
@@ -85,7 +84,7 @@ const ReduceKernel* FloatKernel(ReduceOp op) {
   using enum ReduceOp;
   switch (op) {
     case kProd:
-      return &kQuickKernel<Product<Source<typename In::Element, F64x4>>, AsProduct>;
+      return &kQuickKernel<Product<In>, AsProduct>;
     case kMinAbs:
       return kBest<In, Least, Magnitude>;
     case kMaxAbs:
