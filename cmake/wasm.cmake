@@ -8,11 +8,13 @@
 add_link_options(-O1 -sASSERTIONS=0 -sSHARED_MEMORY -sALLOW_MEMORY_GROWTH -sMAXIMUM_MEMORY=4GB
                  -sSTACK_SIZE=1MB -Wno-version-check -Wno-experimental -Wno-pthreads-mem-growth)
 
-# At -O3 the compiler copies a loop for each way that a branch in it can go. For the hundred
-# reductions, and for code that is not hot, that gains nothing but bytes.
-file(GLOB_RECURSE compact_sources src/reduce/*.cc src/dialects/*.cc src/stream/*.cc)
+# Each binary has a budget of 200 KB gzipped. At -O3 the compiler copies a loop for each way that a
+# branch in it can go, which for the hundred reductions gains nothing but bytes.
 if(LANEFOLD_OPTIMIZE STREQUAL "-O3")
-  set_source_files_properties(${compact_sources} PROPERTIES COMPILE_OPTIONS -O2)
+  file(GLOB_RECURSE many_loops src/reduce/*.cc src/stream/*.cc src/*_float64.cc)
+  set_source_files_properties(${many_loops} PROPERTIES COMPILE_OPTIONS -O2)
+  file(GLOB no_loops src/dialects/*.cc)
+  set_source_files_properties(${no_loops} PROPERTIES COMPILE_OPTIONS -Oz)
 endif()
 
 # Makes a binary small. Binaryen merges the templates that came out identical, and sorts the rest by

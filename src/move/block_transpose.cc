@@ -62,13 +62,18 @@ template <class Square>
   const size_t last_column = block.columns.extent - kSide;
   const size_t from_stride = block.columns.strides[kFrom];
   const size_t to_stride = block.rows.strides[kTo];
+  const Loop<2> squares = {block.columns.extent / kSide,
+                           {kSide * from_stride, kSide * Square::kCell}};
+  const auto copy = [&](const uint8_t* source, uint8_t* target) LANEFOLD_INLINE_LAMBDA {
+    Square::Copy(source, from_stride, target, to_stride);
+  };
   Walk(from, to, block.planes, [&](const uint8_t* source, uint8_t* target) {
     for (size_t row = 0;; row = std::min(row + kSide, last_row)) {
-      for (size_t column = 0;; column = std::min(column + kSide, last_column)) {
-        Square::Copy(Displace(source, row * Square::kCell + column * from_stride), from_stride,
-                     Displace(target, row * to_stride + column * Square::kCell), to_stride);
-        if (column == last_column) break;
-      }
+      const uint8_t* row_from = source + row * Square::kCell;
+      uint8_t* row_to = Displace(target, row * to_stride);
+      Walk(row_from, row_to, squares, copy);
+      if (block.columns.extent % kSide != 0)
+        copy(Displace(row_from, last_column * from_stride), row_to + last_column * Square::kCell);
       if (row == last_row) break;
     }
   });

@@ -82,7 +82,6 @@ struct InnerLoops {
   InnerLoop rows_by_lane = nullptr;    // Four rows are transposed, so that a lane has a row.
   InnerLoop rows_by_vector = nullptr;  // Four rows side by side, each with a vector of its own.
   InnerLoop dense_rows = nullptr;      // For the shortest rows, end to end, one an output.
-  InnerLoop long_rows = nullptr;       // One row at a time.
 };
 
 // Accumulators that hold parts of outputs, one part a lane, and where each output's parts are.
@@ -114,11 +113,15 @@ struct ReduceKernel {
   // The longest that `dense_rows` takes.
   size_t max_dense_run;
 
-  // Loops that merge a block into the accumulators. Every kernel has `columns`, `long_rows` and,
-  // if it has 4 lanes, `rows_by_lane`.
+  // Loops that merge a block into the accumulators. Every kernel has `columns` and, if it has 4
+  // lanes, `rows_by_lane`.
   InnerLoops merging;
   // Loops for a block that is the whole reduction, which write the outputs themselves.
   InnerLoops writing;
+  // Sets an accumulator to one output's part of a block of long rows, a share in each lane.
+  void (*long_rows)(const Block&, size_t output, void* shares);
+  // Merges one of those for each lane into a unit's accumulator.
+  void (*merge_shares)(const void* shares, void* accumulator);
 
   void (*clear)(void* accumulators, size_t units);
   void (*merge_parts)(const Parts&, void* accumulators);

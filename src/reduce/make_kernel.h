@@ -27,9 +27,10 @@ inline constexpr ReduceKernel kKernel = [] {
       .is_coarse = F::kCoarse,
       .max_run_by_lane = F::kMaxRunByLane,
       .max_dense_run = F::kMaxDenseRun,
-      .merging = {.columns = Columns<F, Merging<F>, Spacing::kAnywhere, 2>,
-                  .long_rows = LongRows<F>},
+      .merging = {.columns = Columns<F, Merging<F>, Spacing::kAnywhere, 2>},
       .writing = {},
+      .long_rows = LongRows<F>,
+      .merge_shares = MergeShares<F>,
       .clear = Clear<F>,
       .merge_parts = MergeParts<F>,
       .merge = Merge<F>,
@@ -71,7 +72,7 @@ inline constexpr ReduceKernel kTunedKernel = [] {
   static_assert(!F::kCentered && F::V::kLanes == 4);
   ReduceKernel kernel = kKernel<F, Ending, Out>;
   kernel.merging = kEveryLoop<F, Merging<F>>;
-  kernel.merging.long_rows = LongRows<F>;
+
   kernel.writing = kEveryLoop<F, Writing<F, Ending, Out>>;
   kernel.writing.columns = TunedColumns<F, Writing<F, Ending, Out>, Spacing::kAnywhere>;
   kernel.writing.adjacent_columns = TunedColumns<F, Writing<F, Ending, Out>, Spacing::kAdjacent>;

@@ -10,7 +10,7 @@ namespace lanefold::reduce {
 namespace {
 
 // Beyond these a row repays beginning and ending it alone.
-constexpr size_t kMaxRunByLane = 64;
+constexpr size_t kMaxRunByLane = 128;
 constexpr size_t kMaxRunByVector = 2047;
 // Longer rows are cut to about this, so that no call is long and threads have work to share.
 constexpr size_t kRowPiece = 1 << 14;

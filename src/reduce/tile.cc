@@ -152,6 +152,8 @@ bool Tile::Walk(const Pass& pass, size_t chunk, const InnerLoops& loops, const S
     block.rows = {rows, count};
     if (row_loop != nullptr) {
       in_doubt |= row_loop(block);
+    } else if (pass.loop == LoopClass::kLongRows) {
+      RunLongRows(block);
     } else if (pass.loop == LoopClass::kColumns && schedule_.outputs_per_start == 2) {
       in_doubt |= loops.column_pairs(block);
     } else {
@@ -161,14 +163,26 @@ bool Tile::Walk(const Pass& pass, size_t chunk, const InnerLoops& loops, const S
   return in_doubt;
 }
 
-// Null for a pass over columns.
+// Null unless the pass is over short rows.
 InnerLoop Tile::RowLoop(const Pass& pass, const InnerLoops& loops) const {
-  if (pass.loop == LoopClass::kLongRows) return loops.long_rows;
   if (pass.loop != LoopClass::kShortRows) return nullptr;
   const bool is_dense =
       pass.rows.empty() && pass.run <= kernel_.max_dense_run && !layout_->overruns;
   if (is_dense && loops.dense_rows != nullptr) return loops.dense_rows;
   return pass.by_lane ? loops.rows_by_lane : loops.rows_by_vector;
+}
+
+void Tile::RunLongRows(const Block& block) const {
+  const size_t lanes = kernel_.lanes;
+  const size_t bytes = kernel_.accumulator_bytes;
+  alignas(16) std::byte shares[kMaxLanes * kMaxAccumulatorBytes];
+  auto* accumulator = static_cast<std::byte*>(block.accumulators);
+  for (size_t first = 0; first < layout_->outputs; first += lanes, accumulator += bytes) {
+    const size_t outputs = std::min(lanes, layout_->outputs - first);
+    for (size_t i = 0; i < outputs; ++i) kernel_.long_rows(block, first + i, shares + i * bytes);
+    if (outputs < lanes) kernel_.clear(shares + outputs * bytes, lanes - outputs);
+    kernel_.merge_shares(shares, accumulator);
+  }
 }
 
 void Tile::WalkWideRows(const Pass& pass, size_t chunk, void* accumulators) const {

@@ -35,6 +35,7 @@ class Tile {
 
   bool Walk(const Pass& pass, size_t chunk, const InnerLoops& loops, const Starts& starts,
             Block block) const;
+  void RunLongRows(const Block& block) const;
   void WalkWideRows(const Pass& pass, size_t chunk, void* accumulators) const;
   bool RunColumns(const Pass& pass, const InnerLoops& loops, const Starts& starts,
                   const Block& block) const;

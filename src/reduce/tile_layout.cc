@@ -124,7 +124,7 @@ void TileLayout::Build(const Schedule& schedule, size_t steps, bool may_spread) 
   }
   overruns = first_outputs.back() + lanes > outputs ||
              (!by_unit && starts.offsets.size() % kStartsPerGroup != 0);
-  if (schedule.loop() != LoopClass::kLongRows) MakeUpToGroups(starts.offsets);
+  MakeUpToGroups(starts.offsets);
   MakeUpToGroups(first_outputs);
 }
 

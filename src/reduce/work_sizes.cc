@@ -61,6 +61,11 @@ size_t MaxRowsPerBlock(const Pass& pass, const ReduceKernel& kernel) {
   return pass.rows.Steps() <= streams + (kMaxStreams - kBandRows) ? pass.rows.Steps() : streams;
 }
 
+bool CanWrite(const Pass& pass, const ReduceKernel& kernel) {
+  if (pass.loop == LoopClass::kShortRows) return kernel.writing.rows_by_lane != nullptr;
+  return pass.loop == LoopClass::kColumns && kernel.writing.columns != nullptr;
+}
+
 size_t MaxTileOutputs(const Schedule& schedule) {
   const size_t lanes = schedule.kernel->lanes;
   size_t outputs = kMaxTileRows;
@@ -98,8 +103,7 @@ void CutIntoBlocks(Schedule& schedule) {
   Pass& first = schedule.passes[0];
   first.in_bands = SuitsBands(first, kernel);
   schedule.is_one_block =
-      kernel.writing.columns != nullptr && first.rows.Steps() <= MaxRowsPerBlock(first, kernel) &&
-      (first.loop == LoopClass::kColumns || first.loop == LoopClass::kShortRows);
+      CanWrite(first, kernel) && first.rows.Steps() <= MaxRowsPerBlock(first, kernel);
   for (Pass& pass : schedule.passes) {
     const size_t rows = pass.rows.Steps();
     const size_t most = std::max<size_t>(MaxRowsPerBlock(pass, kernel), 1);

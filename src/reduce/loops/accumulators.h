@@ -22,6 +22,12 @@ void Merge(const void* others, int32_t distance, void* accumulators, size_t unit
 }
 
 template <class F>
+void MergeShares(const void* shares, void* accumulator) {
+  auto& total = *static_cast<WideOf<F>*>(accumulator);
+  total = F::Merge(total, JoinLanes<JoinWide<F>>(static_cast<const WideOf<F>*>(shares)));
+}
+
+template <class F>
 void MergeParts(const Parts& parts, void* accumulators) {
   const auto* array = static_cast<const std::byte*>(parts.accumulators);
   auto* total = static_cast<WideOf<F>*>(accumulators);

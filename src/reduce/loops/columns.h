@@ -31,8 +31,9 @@ class ColumnGroup {
     return StateOfTerms<F>(At(unit, rows)...);
   }
 
-  // These keep every unit's state in registers while the rows, at least one, go by.
-  LANEFOLD_INLINE States TakeAll(const Row* row, const Row* end) const {
+  // Keeps every unit's state in registers while the rows, at least one, go by. A sum starts afresh
+  // at `stop` and after every band from there, and so keeps its chains of additions short.
+  LANEFOLD_INLINE States TakeAll(const Row* row, const Row* stop, const Row* end) const {
     States states = Identities<F, kUnits>();
     if constexpr (F::kHasPositions) {
       // There are no registers for two rows, and an index needs no tree.
@@ -43,16 +44,15 @@ class ColumnGroup {
       return states;
     } else {
       if ((end - row) % 2 != 0) TakeEach(states, *row++);
-      return row == end ? states : TakePairs(states, row, end);
+      if constexpr (F::kSelects) return TakePairs(states, row, end);
+      States earlier = Identities<F, kUnits>();
+      LANEFOLD_NO_UNROLL
+      for (;; row = stop, stop += kBandRows, states = Identities<F, kUnits>()) {
+        states = TakePairs(states, row, stop);
+        for (size_t i = 0; i < kUnits; ++i) earlier[i] = F::Append(earlier[i], states[i]);
+        if (stop == end) return earlier;
+      }
     }
-  }
-
-  LANEFOLD_INLINE States TakePairs(States states, const Row* row, const Row* end) const {
-    LANEFOLD_NO_UNROLL
-    do {
-      TakeEach(states, row[0], row[1]);
-    } while ((row += 2) != end);
-    return states;
   }
 
   LANEFOLD_INLINE static size_t FirstOutput(const auto& sink, size_t first_unit, size_t i) {
@@ -64,6 +64,12 @@ class ColumnGroup {
  private:
   using In = typename F::In;
   using V = typename F::V;
+
+  LANEFOLD_INLINE States TakePairs(States states, const Row* row, const Row* end) const {
+    LANEFOLD_NO_UNROLL
+    for (; row != end; row += 2) TakeEach(states, row[0], row[1]);
+    return states;
+  }
 
   LANEFOLD_INLINE void TakeEach(States& states, auto... rows) const {
     LANEFOLD_UNROLL
@@ -104,27 +110,20 @@ template <class F, class Sink, Spacing kSpacing,
           size_t kUnits = kSpacing == Spacing::kPairs ? kStartsPerGroup / 2 : kStartsPerGroup>
 bool Columns(const Block& shared_block) {
   const Block block = shared_block;  // A copy, which the sink's stores cannot alias.
-  // A sum starts afresh for each batch, and so keeps its chains of additions short.
-  const size_t rows = block.rows.size();
-  const size_t first_batch =
-      F::kSelects || rows <= kMaxRowsInPairs ? rows : (rows - 1) % kBandRows + 1;
-  const Row* const end = block.rows.data() + rows;
+  const Row* rows = block.rows.data();
+  const size_t count = block.rows.size();
+  const Row* stop = rows + (count <= kMaxRowsInPairs ? count : (count - 1) % kBandRows + 1);
   Sink sink(block);
-  ForEachGroup<F, kSpacing, kUnits>(
-      block, [&](const auto& group, size_t unit) LANEFOLD_INLINE_LAMBDA {
-        const Row* row = block.rows.data() + first_batch;
-        auto states = group.TakeAll(block.rows.data(), row);
-        if constexpr (!F::kSelects) {
-          for (; row != end; row += kBandRows) {
-            const auto batch = group.TakePairs(Identities<F, kUnits>(), row, row + kBandRows);
-            for (size_t i = 0; i < kUnits; ++i) states[i] = F::Append(states[i], batch[i]);
-          }
-        }
-        size_t outputs[kUnits];
-        for (size_t i = 0; i < kUnits; ++i) outputs[i] = group.FirstOutput(sink, unit, i);
-        LANEFOLD_UNROLL
-        for (size_t i = 0; i < kUnits; ++i) sink.Put(unit + i, outputs[i], states[i]);
-      });
+  ForEachGroup<F, kSpacing, kUnits>(block,
+                                    [&](const auto& group, size_t unit) LANEFOLD_INLINE_LAMBDA {
+                                      const auto states = group.TakeAll(rows, stop, rows + count);
+                                      size_t outputs[kUnits];
+                                      for (size_t i = 0; i < kUnits; ++i)
+                                        outputs[i] = group.FirstOutput(sink, unit, i);
+                                      LANEFOLD_UNROLL
+                                      for (size_t i = 0; i < kUnits; ++i)
+                                        sink.Put(unit + i, outputs[i], states[i]);
+                                    });
   return sink.InDoubt();
 }
 

@@ -161,14 +161,16 @@ class Merging {
   int32_t position_;
 };
 
-// The sink of ReduceKernel::writing.
+// The sink of ReduceKernel::writing, for endings that do not read the center.
 template <class F, class Ending, class Out>
 class Writing {
  public:
   explicit Writing(const Block& block)
       : outputs_(static_cast<Out*>(block.destination.outputs)),
         first_outputs_(block.destination.first_outputs),
-        totals_{.center = {}, .count = block.destination.count, .parameter = 0} {}
+        totals_{.center = {},
+                .count = block.destination.count,
+                .parameter = block.destination.parameter} {}
 
   static constexpr bool kMerges = false;
   size_t FirstOutput(size_t unit) const { return first_outputs_[unit]; }

@@ -47,11 +47,19 @@ struct FourRows {
       state = Take<F>(state, At(a, 0), At(b, 1), At(c, 2), At(d, 3));
     }
     if (run == 0) return state;
-    if (run == 1) return Take<F>(state, SinglesAt(0));
-    const V ab = In::ReadPairs(Address(0), Address(1));
-    const V cd = In::ReadPairs(Address(2), Address(3));
-    if (run == 2) return Take<F>(state, At(Evens(ab, cd), 0), At(Odds(ab, cd), 1));
-    return Take<F>(state, At(Evens(ab, cd), 0), At(Odds(ab, cd), 1), SinglesAt(2));
+    // A sum takes the rest as one step.
+    State rest = F::kSelects ? state : F::Identity();
+    if (run >= 2) {
+      const V ab = In::ReadPairs(Address(0), Address(1));
+      const V cd = In::ReadPairs(Address(2), Address(3));
+      rest = Take<F>(rest, At(Evens(ab, cd), 0), At(Odds(ab, cd), 1));
+    }
+    if (run != 2) rest = Take<F>(rest, SinglesAt(static_cast<int32_t>(run) - 1));
+    if constexpr (F::kSelects) {
+      return rest;
+    } else {
+      return F::Append(state, rest);
+    }
   }
 
   // The rest give each row a state of its own, and are for folds without a center.

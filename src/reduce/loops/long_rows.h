@@ -1,4 +1,4 @@
-// The loop that runs along one row at a time, and folds the lanes of a unit's rows at the end.
+// The loop that runs along one output's rows, and leaves a share of them in each lane.
 #pragma once
 
 #include <algorithm>
@@ -73,36 +73,24 @@ LANEFOLD_INLINE WideOf<F> TakeLongRow(WideOf<F> total, const std::byte* at, size
   return F::Merge(total, WidenAt<F>(state, first));
 }
 
-// Its `starts` need not be whole groups.
 template <class F>
-bool LongRows(const Block& shared_block) {
+void LongRows(const Block& block, size_t output, void* share) {
   using V = typename F::V;
-  const Block block = shared_block;  // A copy, which stores to the accumulators cannot alias.
-  auto* accumulator = static_cast<WideOf<F>*>(block.accumulators);
-  for (size_t first = 0; first < block.starts.size(); first += V::kLanes, ++accumulator) {
-    WideOf<F> totals[V::kLanes];
-    LANEFOLD_NO_UNROLL
-    for (size_t lane = 0; lane < V::kLanes; ++lane) {
-      const size_t output = first + lane;
-      const auto fold = [&]<class G>(G) LANEFOLD_INLINE_LAMBDA {
-        WideOf<F> total = F::Widen(F::Identity());
-        Site<V> site = {{}, {}, block.destination.parameter};
-        if constexpr (F::kCentered)
-          site.center = Filled<V>(
-              static_cast<const typename F::In::Real*>(block.destination.centers)[output]);
-        for (const Row row : block.rows) {
-          total = TakeLongRow<G>(total, block.input + block.starts[output] + row.offset, block.run,
-                                 row.position, site);
-        }
-        return total;
-      };
-      const WideOf<F> total =
-          output < block.starts.size() ? FoldHastily<F>(fold, fold) : F::Widen(F::Identity());
-      totals[lane] = F::Shift(total, LaneNumbers());
-    }
-    *accumulator = F::Merge(*accumulator, JoinLanes<JoinWide<F>>(totals));
+  Site<V> site = {{}, {}, block.destination.parameter};
+  if constexpr (F::kCentered) {
+    using Real = typename F::In::Real;
+    site.center = Filled<V>(static_cast<const Real*>(block.destination.centers)[output]);
   }
-  return false;
+  const std::byte* at = block.input + block.starts[output];
+  const auto fold = [&]<class G>(G) LANEFOLD_INLINE_LAMBDA {
+    WideOf<F> total = F::Widen(F::Identity());
+    const Row* row = block.rows.data();
+    do {
+      total = TakeLongRow<G>(total, at + row->offset, block.run, row->position, site);
+    } while (++row != block.rows.data() + block.rows.size());
+    return total;
+  };
+  *static_cast<WideOf<F>*>(share) = F::Shift(FoldHastily<F>(fold, fold), LaneNumbers());
 }
 
 }  // namespace lanefold::reduce

@@ -1,6 +1,7 @@
 // The ops that add: short trees in the input's precision, then a wider running total.
 #pragma once
 
+#include <algorithm>
 #include <cmath>
 #include <limits>
 #include <type_traits>
@@ -28,6 +29,13 @@ LANEFOLD_INLINE Compensated operator+(Compensated a, Compensated b) {
   return {sum, (a.first - (sum - taken)) + (b.first - taken) + (a.second + b.second)};
 }
 
+// Where a sum of squares taken in `V`s may owe a rounding's worth to those that underflowed.
+template <class V, class S>
+S MayHaveUnderflowed(S sum) {
+  constexpr double kSafe = 0x1p31 * std::numeric_limits<typename V::Lane>::min();
+  return sum < Filled<S>(static_cast<typename S::Lane>(kSafe));
+}
+
 // A float's square is zero only if it is: then a sum of zero is exact, and needs no second look.
 struct Square {
   template <class V>
@@ -35,25 +43,26 @@ struct Square {
     if constexpr (std::is_same_v<V, I32x4>) {
       return x * x;
     } else if constexpr (std::is_same_v<V, F32x4>) {
-      return Max(x * x,
-                 F32x4{wasm_u32x4_min(x.raw, Splat(1).raw)});  // Bits of 1 are the least float.
+      // The bits of a tiny float. With 1 for them, the compiler would make this a slow comparison.
+      return Max(x * x, F32x4{wasm_u32x4_min(x.raw, Splat(2).raw)});
     } else {
       return Max(x * x, Min(Abs(x), Doubles(std::numeric_limits<double>::denorm_min())));
     }
   }
 
-  // Hands `result` to the slow path where `sum`, of squares taken in `V`s, is so small that it may
-  // owe a rounding's worth to those that underflowed.
+  // Hands `result` to the slow path where `sum`, of squares taken in `V`s, is too small to trust.
   template <class V, class S>
   static S DoubtUnderflow(S result, S sum) {
-    constexpr auto kSafe =
-        static_cast<typename S::Lane>(0x1p31 * std::numeric_limits<typename V::Lane>::min());
-    return Doubt(result, (Filled<S>(0) < sum) & (sum < Filled<S>(kSafe)));
+    return Doubt(result, (Filled<S>(0) < sum) & MayHaveUnderflowed<V>(sum));
   }
 };
 
 struct PlainSquare {
   LANEFOLD_INLINE static F32x4 Of(F32x4 x) { return x * x; }
+  template <class V, class S>
+  static S DoubtUnderflow(S result, S sum) {
+    return Doubt(result, MayHaveUnderflowed<V>(sum));
+  }
 };
 
 struct NanAsZero {
@@ -179,14 +188,14 @@ struct AsMean {
   }
 };
 
-template <class V>
+template <class V, class Squaring = Square>
 struct AsSumOfSquares {
   static constexpr bool kMayDoubt = true;
   static F64x4 Apply(Total<V> total, const Totals& /*totals*/) {
-    return Square::DoubtUnderflow<V>(ValueOf(total), ValueOf(total));
+    return Squaring::template DoubtUnderflow<V>(ValueOf(total), ValueOf(total));
   }
   static F32x4 ApplyToState(F32x4 sum, const Totals& /*totals*/) {
-    return Square::DoubtUnderflow<V>(sum, sum);
+    return Squaring::template DoubtUnderflow<V>(sum, sum);
   }
 };
 
@@ -198,6 +207,14 @@ struct AsVariance {
   }
   static F64x4 Apply(Pair<Pair<Total<V>, Total<V>>, I32x4> counted, const Totals& totals) {
     return Of(counted.first, ToDouble(counted.second), totals.parameter);
+  }
+
+  static F32x4 ApplyToState(Pair<F32x4, F32x4> deviations, const Totals& totals) {
+    const auto [drift, squares] = deviations;
+    const F32x4 about_the_mean =
+        squares - drift * (drift / Splat(static_cast<float>(totals.count)));
+    const auto degrees = static_cast<float>(std::max(totals.count - totals.parameter, 0.0));
+    return Square::DoubtUnderflow<V>(Max(about_the_mean, Splat(0.0f)) / Splat(degrees), squares);
   }
 
  private:
@@ -223,13 +240,13 @@ template <class Ending>
 struct RootOf {
   static constexpr bool kMayDoubt = true;
   static F64x4 Apply(auto wide, const Totals& totals) { return Sqrt(Ending::Apply(wide, totals)); }
-  static F32x4 ApplyToState(F32x4 state, const Totals& totals) {
+  static F32x4 ApplyToState(auto state, const Totals& totals) {
     return Sqrt(Ending::ApplyToState(state, totals));
   }
 };
 
-template <class V>
-using AsNorm = RootOf<AsSumOfSquares<V>>;
+template <class V, class Squaring = Square>
+using AsNorm = RootOf<AsSumOfSquares<V, Squaring>>;
 
 struct AsLogSum {
   static constexpr bool kMayDoubt = true;

@@ -11,6 +11,25 @@ constexpr const ReduceKernel* kTunedIndex =
     &kTunedKernel<Exact, typename Exact::AsIndex, int32_t,
                   &kQuickKernel<Coarse, typename Coarse::AsIndex, int32_t>>;
 
+constexpr const ReduceKernel* kMeans = &kTunedKernel<Sum<In>, AsMean>;
+
+// Short rows would spend a third of their time on accumulators, and on ending in float64.
+template <class Ending>
+constexpr ReduceKernel kVariances = [] {
+  ReduceKernel kernel = kKernel<Deviations<In>, Ending, float, kMeans>;
+  kernel.writing.rows_by_lane = RowsByLane<Deviations<In>, Writing<Deviations<In>, Ending, float>>;
+  return kernel;
+}();
+
+template <template <class V, class Squaring> class Ending>
+constexpr ReduceKernel kTunedSquares = [] {
+  using F = Sum<In, Square>;
+  ReduceKernel kernel = kTunedKernel<F, Ending<F32x4, Square>>;
+  kernel.writing.dense_rows =
+      DenseRowsOfSquares<F, Writing<F::Hasty, Ending<F32x4, PlainSquare>, float>>;
+  return kernel;
+}();
+
 }  // namespace
 
 const ReduceKernel* Float32Kernel(ReduceOp op) {
@@ -22,7 +41,11 @@ const ReduceKernel* Float32Kernel(ReduceOp op) {
     case kSumAbs:
       return &kTunedKernel<Sum<In, Magnitude>, AsSum>;
     case kSumSquare:
-      return &kTunedKernel<Sum<In, Square>, AsSumOfSquares<F32x4>>;
+      return &kTunedSquares<AsSumOfSquares>;
+    case kVariance:
+      return &kVariances<AsVariance<F32x4>>;
+    case kStd:
+      return &kVariances<RootOf<AsVariance<F32x4>>>;
     case kMin:
       return &kTunedKernel<Best<In, Least>, AsIs<>>;
     case kMax:
@@ -33,8 +56,7 @@ const ReduceKernel* Float32Kernel(ReduceOp op) {
       return kTunedIndex<Greatest>;
     default:
       if (const ReduceKernel* kernel = FloatKernel<In>(op)) return kernel;
-      return CommonKernel<In, In, &kTunedKernel<Sum<In>, AsMean>, kMaxima,
-                          &kTunedKernel<Sum<In, Square>, AsNorm<F32x4>>>(op);
+      return CommonKernel<In, In, kMeans, kMaxima, &kTunedSquares<AsNorm>>(op);
   }
 }
 
