@@ -29,7 +29,7 @@ inline constexpr size_t kMaxVectorRowSteps = kMaxRoundings - 2;
 // A row of up to this many vectors is one step, a tree; longer ones are widened one by one.
 inline constexpr size_t kMaxTreeVectors = 3;
 
-inline constexpr size_t kMaxBlockRows = 64;
+inline constexpr size_t kMaxBlockRows = 128;
 
 // The elements that the long-row loop folds between widenings, for four lanes.
 inline constexpr size_t kStretch = 128;

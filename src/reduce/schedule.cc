@@ -108,7 +108,10 @@ void WidenRows(Schedule& schedule) {
   size_t level = 0;
   size_t steps = 0;
   size_t rows = plain.rows.Steps();
-  for (size_t i = plain.rows.size(); i-- > 0 && schedule.wide_row < kMinRowVectors * lanes;) {
+  for (size_t i = plain.rows.size(); i-- > 0;) {
+    // An outer loop makes a wider row, but of more parts: once it is wide enough, only if they are
+    // long.
+    if (schedule.wide_row >= kMinRowVectors * lanes && rows < 8 * kMinRowsPerPart) break;
     if (const size_t found = StepsPerWideRow(plain.rows[i], rows, *schedule.kernel); found != 0) {
       level = i;
       steps = found;
@@ -139,6 +142,13 @@ void WidenRows(Schedule& schedule) {
   rest.offset = (extent - extent % steps) * strides[kInput];
   rest.position = (extent - extent % steps) * strides[kPosition];
   schedule.passes.push_back(rest);
+}
+
+// For columns: whether they are wide, or so short that merging parts would cost more than it saves.
+bool DoWellAsTheyAre(const Schedule& schedule) {
+  const size_t short_enough = schedule.kernel->selects ? kMaxBlockRows : 2 * kMaxColumnRows;
+  return schedule.columns >= kMaxWideRow / 2 ||
+         (schedule.reduced.size() == 1 && schedule.reduced.Steps() <= short_enough);
 }
 
 bool HasManyBlocks(const Schedule& schedule, size_t block_span) {
@@ -178,9 +188,9 @@ Schedule PlanSchedule(const ReduceKernel& kernel, const Shape& shape, AxisSet ax
       schedule.columns = schedule.kept.back().extent;
       schedule.outputs_per_start =
           schedule.columns == 2 && kernel.merging.column_pairs != nullptr ? 2 : kernel.lanes;
-      if (schedule.columns < kMaxWideRow / 2) WidenRows(schedule);
+      if (!DoWellAsTheyAre(schedule)) WidenRows(schedule);
   }
-  if (kernel.coarse != nullptr && HasManyBlocks(schedule, kMaxBlockRows)) {
+  if (kernel.coarse != nullptr && HasManyBlocks(schedule, kMaxCoarseRows)) {
     const Schedule coarse = PlanSchedule(*kernel.coarse, shape, axes);
     if (HasManyBlocks(coarse, coarse.BlockSpan())) return coarse;
   }

@@ -82,6 +82,7 @@ inline constexpr size_t kMaxTileRows = 4 * kMaxTileUnits;
 inline constexpr size_t kMaxWideRow = 4 * kMaxTileUnits;
 // Searching a block costs half as much as a coarse kernel saves on this many of them.
 inline constexpr size_t kMinBlocksForCoarse = 64;
+inline constexpr size_t kMaxCoarseRows = 64;
 inline constexpr size_t kChunkScratchBytes = size_t{256} << 10;
 
 // For a shape with no empty axis.

@@ -29,6 +29,25 @@ void CopyFewBytes(const std::byte* from, size_t count, std::byte* to) {
   for (; i < count; ++i) to[i] = from[i];
 }
 
+// Fills `rows` with those of `pass` from number `first` on.
+void ListRows(const Pass& pass, size_t element_size, size_t first, std::span<Row> rows) {
+  const auto row_at = [&, start = pass.offset, base = pass.position](size_t offset,
+                                                                     size_t position) {
+    return Row{(start + offset) * element_size, static_cast<int32_t>(base + position)};
+  };
+  if (pass.rows.size() == 1) {
+    const auto [input_stride, position_stride] = pass.rows[0].strides;
+    for (size_t i = 0; i < rows.size(); ++i)
+      rows[i] = row_at((first + i) * input_stride, (first + i) * position_stride);
+    return;
+  }
+  Odometer<2> walk(pass.rows, first);
+  for (Row& row : rows) {
+    row = row_at(walk.offset(kInput), walk.offset(kPosition));
+    walk.Advance();
+  }
+}
+
 }  // namespace
 
 Tile::Tile(const Reduction& reduction, const Schedule& schedule, const TileLayouts& layouts,
@@ -137,17 +156,15 @@ bool Tile::Walk(const Pass& pass, size_t chunk, const InnerLoops& loops, const S
   const size_t element_size = SizeOf(kernel_.input_type);
   auto [first, left] = EvenPart(pass.rows.Steps(), schedule_.chunks, chunk);
   const InnerLoop row_loop = RowLoop(pass, loops);
-  Odometer<2> row(pass.rows, first);
+
   Row rows[kMaxBlockRows];
   block.starts = starts.offsets;
   block.run = pass.run;
   bool in_doubt = false;
   while (left > 0) {
     const size_t count = std::min(left, pass.rows_per_block);
-    for (size_t i = 0; i < count; ++i, row.Advance()) {
-      rows[i] = {(pass.offset + row.offset(kInput)) * element_size,
-                 static_cast<int32_t>(pass.position + row.offset(kPosition))};
-    }
+    ListRows(pass, element_size, first, {rows, count});
+    first += count;
     left -= count;
     block.rows = {rows, count};
     if (row_loop != nullptr) {

@@ -27,9 +27,12 @@ bool IsStreamed(const Pass& pass, const ReduceKernel& kernel) {
          pass.rows.back().strides[kInput] * SizeOf(kernel.input_type) >= kStreamBytes;
 }
 
-bool SuitsBands(const Pass& pass, const ReduceKernel& kernel) {
-  return kernel.merging.wide_columns != nullptr && IsStreamed(pass, kernel) &&
-         pass.rows.size() == 1 && pass.rows.Steps() > kMaxStreams;
+// Not where a wide row is a small part of its stride: a tile has only one of them.
+bool SuitsBands(const Schedule& schedule) {
+  const Pass& pass = schedule.passes[0];
+  return schedule.kernel->merging.wide_columns != nullptr && IsStreamed(pass, *schedule.kernel) &&
+         pass.rows.size() == 1 && pass.rows.Steps() > kMaxStreams &&
+         pass.rows[0].strides[kInput] == std::max(schedule.columns, schedule.wide_row);
 }
 
 // So many that a call is worth making, and so few that it is short.
@@ -47,12 +50,11 @@ size_t MaxRowsPerBlock(const Pass& pass, const ReduceKernel& kernel) {
     if (!kernel.selects && vectors <= kMaxTreeVectors) return kMaxVectorRowSteps + 2 - vectors;
     return RowsToFillACall(pass, kMaxBlockRows);
   }
-  if (pass.in_bands && kernel.is_coarse) {
+  if (pass.in_bands || !IsStreamed(pass, kernel)) {
+    if (!kernel.is_coarse) return kernel.selects ? kMaxBlockRows : kMaxColumnRows;
     const size_t bands = pass.rows.Steps() / kMinBlocksForCoarse / kBandRows;
-    return std::clamp(bands * kBandRows, 2 * kBandRows, kMaxBlockRows);
+    return std::clamp(bands * kBandRows, 2 * kBandRows, kMaxCoarseRows);
   }
-  if (pass.in_bands || !IsStreamed(pass, kernel))
-    return kernel.selects ? kMaxBlockRows : kMaxColumnRows;
   // Only so many streams suit a prefetcher; and fewer a cache set of eight ways, if they all fall
   // in one. A few more are still better taken at once than through the accumulators.
   const size_t stride = pass.rows.back().strides[kInput] * SizeOf(kernel.input_type);
@@ -101,7 +103,7 @@ size_t MaxTileOutputs(const Schedule& schedule) {
 void CutIntoBlocks(Schedule& schedule) {
   const ReduceKernel& kernel = *schedule.kernel;
   Pass& first = schedule.passes[0];
-  first.in_bands = SuitsBands(first, kernel);
+  first.in_bands = SuitsBands(schedule);
   schedule.is_one_block =
       CanWrite(first, kernel) && first.rows.Steps() <= MaxRowsPerBlock(first, kernel);
   for (Pass& pass : schedule.passes) {
