@@ -8,18 +8,14 @@ import { runSteps } from './lib/steps.mjs';
 /** @param {string[]} args */
 const nodeTest = (...args) => run(process.execPath, ['--test', '--test-reporter=spec', ...args]);
 
-/** @type {Record<string, string>} What each runner of the whole C++ suite printed. */
+/** @type {Record<string, string>} What each runner of the C++ suites printed. */
 const printed = {};
 
-/**
- * @param {string} runner
- * @param {string[]} suites
- */
-async function cppTests(runner, ...suites) {
+/** @param {string} runner */
+async function cppTests(runner) {
   const missing = missingProgram(runner);
   if (missing && !process.env.CI) return { skipped: `${missing} is not on PATH` };
-  const text = await runCppTests(runner, suites);
-  if (suites.length === 0) printed[runner] = text;
+  printed[runner] = await runCppTests(runner, []);
 }
 
 await main(async () => {
@@ -34,7 +30,7 @@ await main(async () => {
       js: () => nodeTest(...plain),
       wasm: () => cppTests('wasm'),
       asan: () => cppTests('asan'),
-      tsan: () => cppTests('tsan', 'thread_pool'),
+      tsan: () => cppTests('tsan'),
       arm: () => cppTests('arm'),
       'same-bits': async () =>
         Object.keys(printed).length < 2

@@ -1,5 +1,7 @@
+import { nodeAssets } from '../assets.js';
 import { sizeOf } from '../cases/data.js';
 import { checkFor, type LoadedWorkload, load, parseWorkload } from '../cases/workload.js';
+import { limit } from '../contenders/limit.js';
 import { workloadContender } from '../contenders/tfjs.js';
 import { race } from '../harness/race.js';
 import {
@@ -24,10 +26,16 @@ const LAYOUTS: [number[], number[]][] = [
 ];
 
 export async function scaling(options: Options): Promise<void> {
-  printHeading('Scaling', 'Ten times the data, once out of cache.');
-  const contenders = [workloadContender('lanefold')];
-  const time = async (workload: LoadedWorkload) =>
-    (await race(workload, contenders, checkFor(workload), options.budget ?? 200)).lanefold;
+  printHeading(
+    'Scaling',
+    'Ten times the data. The limit shows how much of 64 MiB a cache still holds.',
+  );
+  const contenders = [
+    workloadContender('lanefold'),
+    await limit(await nodeAssets.limitBinary(), true),
+  ];
+  const time = (workload: LoadedWorkload) =>
+    race(workload, contenders, checkFor(workload), options.budget ?? 200);
   const { input } = load(parseWorkload(`sum:${10 * ELEMENTS}:0`));
   const rows = [];
   for (const op of ['sum', 'max', 'argmax']) {
@@ -41,9 +49,15 @@ export async function scaling(options: Options): Promise<void> {
         return { ...workload, input: input.subarray(0, sizeOf(workload.shape)) };
       };
       const [small, large] = [await time(sized(1)), await time(sized(10))];
-      rows.push([name, timeCell(small), timeCell(large), times(ratio(large, small))]);
+      rows.push([
+        name,
+        timeCell(small.lanefold),
+        timeCell(large.lanefold),
+        times(ratio(large.lanefold, small.lanefold)),
+        times(ratio(large.limit, small.limit)),
+      ]);
     }
   }
   showProgress('');
-  printTable(['Workload', '64 MiB', '640 MiB', 'Ratio'], rows);
+  printTable(['Workload', '64 MiB', '640 MiB', 'Ratio', "The limit's ratio"], rows);
 }

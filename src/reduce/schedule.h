@@ -68,6 +68,8 @@ struct Schedule {
   size_t tile_steps;
   size_t outputs_per_step;
   size_t tiles;
+  // Whether a tile's input is one stretch, to be brought into cache before the loops hop about it.
+  bool reads_ahead = false;
   // Where tiles are too few to share among threads, the rows of each are cut into this many chunks.
   size_t chunks = 1;
 

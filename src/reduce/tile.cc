@@ -29,6 +29,17 @@ void CopyFewBytes(const std::byte* from, size_t count, std::byte* to) {
   for (; i < count; ++i) to[i] = from[i];
 }
 
+// Brings `count` bytes into cache, as four streams. WebAssembly has no prefetch instruction.
+[[gnu::noinline]] void ReadAhead(const volatile std::byte* at, size_t count) {
+  constexpr size_t kLineBytes = 64;
+  const size_t quarter = count / 4 / kLineBytes * kLineBytes;
+  for (size_t i = 0; i < quarter; i += kLineBytes) {
+    for (size_t stream = 0; stream < 4; ++stream) {
+      [[maybe_unused]] const std::byte touched = at[stream * quarter + i];
+    }
+  }
+}
+
 // Fills `rows` with those of `pass` from number `first` on.
 void ListRows(const Pass& pass, size_t element_size, size_t first, std::span<Row> rows) {
   const auto row_at = [&, start = pass.offset, base = pass.position](size_t offset,
@@ -101,6 +112,9 @@ void Tile::WriteOutputs(const Writer& write) const {
 }
 
 void Tile::Run() const {
+  if (schedule_.reads_ahead) {
+    ReadAhead(input_, layout_->outputs * schedule_.reduced.Steps() * SizeOf(kernel_.input_type));
+  }
   if (schedule_.is_one_block && sums_ == nullptr) {
     WriteOutputs([&](const Block& block) {
       return Walk(schedule_.passes[0], 0, kernel_.writing, layout_->starts, block);

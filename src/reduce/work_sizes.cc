@@ -13,6 +13,8 @@ constexpr size_t kStreamBytes = 1024;
 constexpr size_t kMaxStreams = kBandRows + kBandRows / 2;
 // What any second-level cache holds with room to spare.
 constexpr size_t kElementsInCache = 1 << 15;
+constexpr size_t kBytesBeyondCaches = size_t{24} << 20;
+constexpr size_t kMaxBytesAhead = size_t{1} << 20;
 // With fewer, calling the loop costs as much as running it.
 constexpr size_t kMinTileUnits = 16;
 constexpr size_t kRowElementsPerCall = 1 << 17;
@@ -98,6 +100,18 @@ size_t MaxTileOutputs(const Schedule& schedule) {
   return std::clamp(kRowElementsPerCall / per_output / lanes * lanes, lanes, outputs);
 }
 
+// It costs a pass over the tile, which only an input too large for any cache repays.
+bool SuitsReadingAhead(const Schedule& schedule) {
+  const Pass& pass = schedule.passes[0];
+  if (pass.loop == LoopClass::kLongRows || pass.rows.Steps() < 4) return false;
+  const size_t size = SizeOf(schedule.kernel->input_type);
+  if (pass.in_bands && pass.rows[0].strides[kInput] * size >= kPageBytes / 2) return false;
+  const size_t step_elements = schedule.outputs_per_step * schedule.reduced.Steps();
+  return schedule.merged.Steps() >= kBytesBeyondCaches / size &&
+         schedule.kept[schedule.split].strides[0] == step_elements &&
+         schedule.tile_steps * step_elements <= kMaxBytesAhead / size;
+}
+
 }  // namespace
 
 void CutIntoBlocks(Schedule& schedule) {
@@ -130,6 +144,7 @@ void CutIntoTiles(Schedule& schedule) {
   schedule.tile_steps = std::min(
       {RoundUp(even_steps, kStartsPerGroup * schedule.kernel->lanes), most / whole, extent});
   schedule.tiles = kept.Steps() / (extent * whole) * DivideRoundingUp(extent, schedule.tile_steps);
+  schedule.reads_ahead = SuitsReadingAhead(schedule);
 }
 
 void CutIntoChunks(Schedule& schedule) {

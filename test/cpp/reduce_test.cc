@@ -229,6 +229,14 @@ TEST(Reduce, LargeInputsGiveTheSameBitsOnThreads) {
   }
 }
 
+TEST(Reduce, ReadingAheadStaysWithinTheInput) {
+  const Reduction reduction = {kSum, kFloat64, {9001, 7, 51}, {0b010}};
+  ASSERT_TRUE(
+      PlanSchedule(*FindAnyKernel(kSum, kFloat64), reduction.shape, reduction.axes).reads_ahead);
+  const Values ones(Count(reduction.shape), 1);
+  EXPECT_TRUE(RunReduction(reduction, ones) == Values(ones.size() / 7, 7));
+}
+
 TEST(Reduce, ConstantAndLopsidedDataKeepTheErrorBound) {
   Random random(8);
   for (const auto& [shape, axes] : kLoopCases) {
