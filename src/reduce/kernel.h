@@ -18,20 +18,19 @@ namespace lanefold::reduce {
 // No term of a float32 sum is rounded more often than this before the sum goes up to float64. That
 // leaves one rounding of the budget of 8 for the result, and sets the sizes of blocks.
 inline constexpr size_t kMaxRoundings = 7;
-// The column loops add rows in pairs, up to a band, and then the bands. The row loops add
-// trees of four; or pairs, and in the end 4 lanes.
+// The column loops add a band of rows, in pairs or as a tree, and then the bands.
 inline constexpr size_t kMaxRowsInPairs = 2 * kMaxRoundings;
 inline constexpr size_t kBandRows = 8;
 inline constexpr size_t kMaxColumnRows = kBandRows * (kMaxRoundings - kBandRows / 2 + 1);
+// The row loops add trees of four; or pairs, and in the end 4 lanes.
 inline constexpr size_t kMaxRowSteps = kMaxRoundings - 1;
 inline constexpr size_t kMaxVectorRowSteps = kMaxRoundings - 2;
-
-// A row of up to this many vectors is one step, a tree; longer ones are widened one by one.
+// Among several rows of an output, one of up to this many vectors is a single step: a tree.
 inline constexpr size_t kMaxTreeVectors = 3;
 
 inline constexpr size_t kMaxBlockRows = 128;
 
-// The elements that the long-row loop folds between widenings, for four lanes.
+// The elements of a long row that a coarse kernel takes as one block.
 inline constexpr size_t kStretch = 128;
 
 // Prefetchers follow one stream in each page.
@@ -77,11 +76,11 @@ using Finisher = bool (*)(const void* accumulators, size_t units, const Destinat
 struct InnerLoops {
   InnerLoop columns = nullptr;           // A lane has a column.
   InnerLoop adjacent_columns = nullptr;  // The same, where each group's units are neighbours.
-  InnerLoop wide_columns = nullptr;    // Where all are, and more than a band of rows evenly spaced.
-  InnerLoop column_pairs = nullptr;    // Like `columns`, where a start has half a unit: two.
-  InnerLoop rows_by_lane = nullptr;    // Four rows are transposed, so that a lane has a row.
-  InnerLoop rows_by_vector = nullptr;  // Four rows side by side, each with a vector of its own.
-  InnerLoop dense_rows = nullptr;      // For the shortest rows, end to end, one an output.
+  InnerLoop wide_columns = nullptr;      // Where all are, with over a band of evenly spaced rows.
+  InnerLoop column_pairs = nullptr;      // Like `columns`, where a start has half a unit: two.
+  InnerLoop rows_by_lane = nullptr;      // Four rows are transposed, so that a lane has a row.
+  InnerLoop rows_by_vector = nullptr;    // Four rows side by side, each with a vector of its own.
+  InnerLoop dense_rows = nullptr;        // Either, for short rows end to end, one an output.
 };
 
 // Accumulators that hold parts of outputs, one part a lane, and where each output's parts are.

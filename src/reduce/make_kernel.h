@@ -45,7 +45,7 @@ inline constexpr ReduceKernel kKernel = [] {
   return kernel;
 }();
 
-// The same, with the loop for wide columns added.
+// The same, with the loops for adjacent and for wide columns added.
 template <class F, class Ending, class Out = typename F::In::Real,
           const ReduceKernel* kOther = nullptr>
 inline constexpr ReduceKernel kQuickKernel = [] {
@@ -72,7 +72,6 @@ inline constexpr ReduceKernel kTunedKernel = [] {
   static_assert(!F::kCentered && F::V::kLanes == 4);
   ReduceKernel kernel = kKernel<F, Ending, Out>;
   kernel.merging = kEveryLoop<F, Merging<F>>;
-
   kernel.writing = kEveryLoop<F, Writing<F, Ending, Out>>;
   kernel.writing.columns = TunedColumns<F, Writing<F, Ending, Out>, Spacing::kAnywhere>;
   kernel.writing.adjacent_columns = TunedColumns<F, Writing<F, Ending, Out>, Spacing::kAdjacent>;

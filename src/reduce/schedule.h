@@ -15,7 +15,7 @@ namespace lanefold::reduce {
 // With K for a kept axis and R for a reduced one, after merging:
 enum class LoopClass : uint8_t {
   kLongRows,       // [… R]: vectors along each row, whose lanes are folded at its end.
-  kShortRows,      // [… R], R small: four rows at a time, for the four lanes of a unit.
+  kShortRows,      // [… R], R under two pages: four rows at a time, for the lanes of a unit.
   kColumns,        // [… R K]: a lane has a column, and rows stream into a tile of accumulators.
   kNarrowColumns,  // [… R small]: several rows viewed as one wide one, whose columns are parts.
 };

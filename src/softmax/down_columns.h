@@ -14,7 +14,7 @@ namespace lanefold::softmax {
 template <class T>
 class DownColumns {
  public:
-  // Each is a stream for the prefetcher, and half a step of a float32 sum.
+  // In a panel. They are added in pairs, and then the sum goes up to float64.
   static constexpr size_t kMaxRows = 16;
 
   [[gnu::noinline]] static void FindMax(const Panel<T>& shared, LineStats<T>& stats) {

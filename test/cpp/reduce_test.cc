@@ -254,6 +254,23 @@ TEST(Reduce, ConstantAndLopsidedDataKeepTheErrorBound) {
   }
 }
 
+// The mean's rounding is then most of each deviation, and correcting for it cancels.
+TEST(Reduce, VariancesOfNearlyEqualValues) {
+  Random random(12);
+  for (size_t length = 2; length <= 40; ++length) {
+    const Shape shape = {64, length};
+    Values input;
+    for (size_t row = 0; row < shape[0]; ++row) {
+      input.insert(input.end(), length, std::floor(random.Uniform(0x1p23, 0x1.fp23)));
+      input[row * length + random.Below(length)] += static_cast<double>(row % 4);
+    }
+    for (const ReduceOp op : {kVariance, kStd}) {
+      const Reduction reduction = {op, kFloat32, shape, {0b10}};
+      EXPECT_EQ(FindMismatch(reduction, input, RunReduction(reduction, input)), "");
+    }
+  }
+}
+
 // The loops over rows square plainly, so to them an underflow looks like a row of zeros.
 TEST(Reduce, SquaresThatUnderflowAreToldFromZeros) {
   Random random(11);

@@ -35,6 +35,12 @@ Numbers ToNumbers(const Shape& list) {
   return Numbers(emscripten::val::array(list.begin(), list.end()));
 }
 
+// Rows that are taken four at a time need not be short, if vectors run along each.
+LoopClass LoopToShow(const Schedule& schedule) {
+  constexpr size_t kMaxShortRun = 128;
+  return schedule.passes[0].run > kMaxShortRun ? LoopClass::kLongRows : schedule.loop();
+}
+
 Plan Explain(uint32_t op, uint32_t dtype, Address shape_address, uint32_t axes, bool keep_dims,
              bool transposed_flow) {
   const ReduceKernel& kernel = *FindKernel(static_cast<ReduceOp>(op), DTypeOf(dtype));
@@ -47,7 +53,7 @@ Plan Explain(uint32_t op, uint32_t dtype, Address shape_address, uint32_t axes, 
     const Schedule schedule = transposed_flow
                                   ? PlanSchedule(kernel, {steps.batch, steps.in_size}, {0b10})
                                   : PlanSchedule(kernel, shape, {axes});
-    loop = static_cast<int32_t>(schedule.loop());
+    loop = static_cast<int32_t>(LoopToShow(schedule));
     for (const Loop<2>& axis : schedule.merged) {
       if (axis.strides[kPosition] != 0) merged_axes.push_back(merged_shape.size());
       merged_shape.push_back(axis.extent);

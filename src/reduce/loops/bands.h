@@ -18,7 +18,8 @@ LANEFOLD_INLINE void Sweep(const Block& block, size_t first_row, const auto& vis
   const int32_t step = block.rows[1].position - block.rows[0].position;
   const std::byte* at = block.input + block.starts[0] + block.rows[first_row].offset;
   const auto term = [&](int32_t row) LANEFOLD_INLINE_LAMBDA -> Term<F> {
-    return {F::In::Read(at + row * stride), {{}, Splat(position + row * step), 0}};
+    const Site<typename F::V> site = {{}, Splat(position + row * step), 0};
+    return {F::In::Read(at + row * stride), site};
   };
   const auto take = [&]<int32_t... kRow>(StateOf<F> state, std::integer_sequence<int32_t, kRow...>)
                         LANEFOLD_INLINE_LAMBDA { return Take<F>(state, term(kRow)...); };

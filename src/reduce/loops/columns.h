@@ -114,16 +114,14 @@ bool Columns(const Block& shared_block) {
   const size_t count = block.rows.size();
   const Row* stop = rows + (count <= kMaxRowsInPairs ? count : (count - 1) % kBandRows + 1);
   Sink sink(block);
-  ForEachGroup<F, kSpacing, kUnits>(block,
-                                    [&](const auto& group, size_t unit) LANEFOLD_INLINE_LAMBDA {
-                                      const auto states = group.TakeAll(rows, stop, rows + count);
-                                      size_t outputs[kUnits];
-                                      for (size_t i = 0; i < kUnits; ++i)
-                                        outputs[i] = group.FirstOutput(sink, unit, i);
-                                      LANEFOLD_UNROLL
-                                      for (size_t i = 0; i < kUnits; ++i)
-                                        sink.Put(unit + i, outputs[i], states[i]);
-                                    });
+  const auto put = [&](const auto& group, size_t unit) LANEFOLD_INLINE_LAMBDA {
+    const auto states = group.TakeAll(rows, stop, rows + count);
+    size_t outputs[kUnits];
+    for (size_t i = 0; i < kUnits; ++i) outputs[i] = group.FirstOutput(sink, unit, i);
+    LANEFOLD_UNROLL
+    for (size_t i = 0; i < kUnits; ++i) sink.Put(unit + i, outputs[i], states[i]);
+  };
+  ForEachGroup<F, kSpacing, kUnits>(block, put);
   return sink.InDoubt();
 }
 

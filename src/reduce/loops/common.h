@@ -74,14 +74,11 @@ LANEFOLD_INLINE StateOf<F> Take(StateOf<F> state, Terms... terms) {
   }
 }
 
-// For a state that began with a term. A sum of negative zeros is then zero, as from the other
-// loops.
+// For a state that began with a term: makes a sum of negative zeros zero, as the other loops do.
 template <class F>
 LANEFOLD_INLINE StateOf<F> FromIdentity(StateOf<F> state) {
-  if constexpr (F::kSelects)
-    return state;
-  else
-    return F::Append(F::Identity(), state);
+  if constexpr (!F::kSelects) state = F::Append(F::Identity(), state);
+  return state;
 }
 
 // The state of these terms alone.

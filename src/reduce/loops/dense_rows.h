@@ -14,7 +14,7 @@ namespace lanefold::reduce {
 template <class F>
 LANEFOLD_INLINE FourRows<F> RowsEndToEnd(const std::byte* at, size_t run) {
   const size_t bytes = run * sizeof(typename F::In::Element);
-  return {at, {0, bytes, 2 * bytes, 3 * bytes}, {{}, Splat(0), 0}};
+  return {at, {0, bytes, 2 * bytes, 3 * bytes}, Site<typename F::V>{}};
 }
 
 // Puts fold(rows) for each unit's FourRows.

@@ -65,7 +65,7 @@ bool SelectAlongRows(const Block& shared_block) {
   return sink.InDoubt();
 }
 
-// For a sum of rows of more than two vectors. It goes up to a wide total piece by piece.
+// For a sum of rows of more than kMaxTreeVectors. It goes up to a wide total piece by piece.
 template <class F, class Sink>
 bool SumAlongRows(const Block& shared_block) {
   const Block block = shared_block;

@@ -6,10 +6,12 @@
 //   In                       The Source that it reads.
 //   State Identity()
 //   State Map(vector, site)  The state of one element, and
-//   State Combine(a, b)      of a few (and MapTwo(vector, vector), if that saves work); or in place
-//   of Map, for a fold that gains nothing by trees, State Take(state, vector, site), with the
-//   vectors in order. Wide Widen(state) Wide Merge(wide, wide)   For any number of elements, in any
-//   order.
+//   State Combine(a, b)      of a few.
+//   Wide Widen(state)
+//   Wide Merge(wide, wide)   For any number of elements, in any order.
+//
+// In place of Map, one that gains nothing by trees has Take(state, vector, site), and gets the
+// vectors in order. To save work, it may add MapTwo to Map, or TakeSteps to Take; see extremes.h.
 //
 // An ending is `Apply(wide, totals)`, and says by `kMayDoubt` whether the slow path knows its op.
 // It may add `ApplyToState`, to spare a short float32 reduction the trip through float64.
@@ -53,7 +55,8 @@ struct Fold {
   static constexpr bool kCoarse = false;
 
   static constexpr size_t kMaxTree = 8;
-  // For a fold that adds squares: its twin with plain ones. See loops/hasty.h.
+  // For a fold that adds squares: its twin with plain ones, which needs a `SquaresIn(state)` here.
+  // See loops/hasty.h.
   using Hasty = void;
 
   // Combines a running state with that of at most `kMaxTree` more elements.

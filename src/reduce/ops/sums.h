@@ -209,12 +209,14 @@ struct AsVariance {
     return Of(counted.first, ToDouble(counted.second), totals.parameter);
   }
 
+  // The subtraction cancels only where the deviations are a few ulp, and then the products are
+  // exact.
   static F32x4 ApplyToState(Pair<F32x4, F32x4> deviations, const Totals& totals) {
     const auto [drift, squares] = deviations;
-    const F32x4 about_the_mean =
-        squares - drift * (drift / Splat(static_cast<float>(totals.count)));
-    const auto degrees = static_cast<float>(std::max(totals.count - totals.parameter, 0.0));
-    return Square::DoubtUnderflow<V>(Max(about_the_mean, Splat(0.0f)) / Splat(degrees), squares);
+    const F32x4 about_the_mean = squares * Splat(static_cast<float>(totals.count)) - drift * drift;
+    const auto divisor =
+        static_cast<float>(totals.count * std::max(totals.count - totals.parameter, 0.0));
+    return Square::DoubtUnderflow<V>(Max(about_the_mean, Splat(0.0f)) / Splat(divisor), squares);
   }
 
  private:
