@@ -99,7 +99,8 @@ function readCommandLine(args: string[]): { sections: Section[]; options: Option
 }
 
 const { sections, options } = readCommandLine(process.argv.slice(2));
-configure({ threads: 1 });
+configure({ threads: options.threads });
 const machine = `${cpus()[0]?.model.trim()}, ${cpus().length} cores`;
-console.log(`# Lanefold benchmark\n\nNode ${process.versions.node} on ${machine}.`);
+const threads = options.threads === 1 ? 'one thread' : `${options.threads} threads for lanefold`;
+console.log(`# Lanefold benchmark\n\nNode ${process.versions.node} on ${machine}; ${threads}.`);
 for (const section of sections) await (await section.load())(options);

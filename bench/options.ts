@@ -11,6 +11,8 @@ export interface Options {
   /** Workloads to run in place of the list. */
   cases: Workload[];
   plot: string | undefined;
+  /** For the `lanefold` backend, in the sections that run it in this process. */
+  threads: number;
 }
 
 const CONTENDERS = ['wasm', 'cpu', 'accelerate', 'onnxruntime', 'jax', 'numpy', 'limit'] as const;
@@ -22,7 +24,8 @@ export const OPTIONS_HELP = `  --filter REGEX  only the rows whose names match, 
   --case SPEC     a workload in place of the list, as in sum:1024x17:0 or max:8x8x8:0,2:int32;
                   may be repeated
   --time MS       how long each contender is timed on each row
-  --plot FILE     write the sweep as an SVG`;
+  --plot FILE     write the sweep as an SVG
+  --threads N     for the lanefold backend in this process, in place of 1`;
 
 function parseContender(name: string): ContenderName {
   const known = CONTENDERS.find((contender) => contender === name);
@@ -40,11 +43,16 @@ export function parseOptions(args: string[]): { sections: string[]; options: Opt
       case: { type: 'string', multiple: true },
       time: { type: 'string' },
       plot: { type: 'string' },
+      threads: { type: 'string', default: '1' },
     },
   });
   const budget = values.time === undefined ? undefined : Number(values.time);
   if (budget !== undefined && !(budget > 0 && Number.isFinite(budget))) {
     throw new Error(`--time must be a positive number, not '${values.time}'`);
+  }
+  const threads = Number(values.threads);
+  if (!(Number.isInteger(threads) && threads > 0)) {
+    throw new Error(`--threads must be a positive whole number, not '${values.threads}'`);
   }
   const filter = new RegExp(values.filter ?? '', 'i');
   const options: Options = {
@@ -56,6 +64,7 @@ export function parseOptions(args: string[]): { sections: string[]; options: Opt
     budget,
     cases: values.case?.map(parseWorkload) ?? [],
     plot: values.plot,
+    threads,
   };
   return { sections: positionals, options };
 }

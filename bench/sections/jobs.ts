@@ -34,7 +34,7 @@ const ENTRIES: Entry[] = [
 export async function jobs(options: Options): Promise<void> {
   printHeading(
     'Whole jobs',
-    "One thread. The difference is the largest from stock's outputs, relative to their size.",
+    "The difference is the largest from stock's outputs, relative to their size.",
   );
   const rows = [];
   const common: Outcomes[] = [];

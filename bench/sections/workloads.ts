@@ -13,7 +13,7 @@ export async function workloads(options: Options): Promise<void> {
   const others = options.contenders ?? [...PEERS, 'cpu', 'limit'];
   printHeading(
     'Workloads',
-    'One thread, inputs in place. The limit only loads the input, or copies it where the output ' +
+    'Inputs are in place. The limit only loads the input, or copies it where the output ' +
       'is as large.',
   );
   const rows = await raceWorkloads(

@@ -80,12 +80,12 @@ inline F64x2 Splat(double x) { return {wasm_f64x2_splat(x)}; }
 inline I32x4 Splat(int32_t x) { return {wasm_i32x4_splat(x)}; }
 inline U8x16 Splat(uint8_t x) { return {wasm_u8x16_splat(x)}; }
 
-// Splat(kValue) for a long loop. V8 may build a literal anew at each use, in three instructions,
-// but it leaves a load where it stands.
-template <auto kValue>
-inline auto Pinned() {
-  static const volatile decltype(kValue) kStored = kValue;
-  return Splat(kStored);
+// Splat(x) for a long loop. V8 may build a literal anew at each use, in three instructions, but it
+// leaves a load where it stands.
+template <class T>
+inline Vec<T> Pinned(T x) {
+  const volatile T stored = x;
+  return Splat(stored);
 }
 
 inline I32x4 LaneNumbers() { return {wasm_i32x4_make(0, 1, 2, 3)}; }

@@ -52,11 +52,10 @@ struct alignas(16) LineStats {
 
   // Readies the first `lines` slots, rounded up to a whole vector, for passes that add to them.
   void Clear(size_t lines) {
-    const auto zero = Pinned<0.0>();  // A literal would make a memset, which calls into the engine.
     for (size_t slot = 0; slot < lines; slot += 4) {
       StoreQuad(max + slot, Filled<Quad<T>>(kLowest<T>));
-      StoreQuad(sum + slot, F64x4{zero, zero});
-      Store(ties + slot, BitCast<I32x4>(zero));
+      StoreQuad(sum + slot, Filled<F64x4>(0));
+      Store(ties + slot, Splat(0));
     }
   }
 };

@@ -38,16 +38,16 @@ class Float32Weight {
   // The unit in the last place of 2, whose bits are a multiple of 2^29 and so leave the product.
   static constexpr float kUnit = 0x1p-22f;
 
-  const F32x4 lowest_ = Pinned<-kStepsBelowZero * kStep>();
-  const F32x4 highest_ = Pinned<48.0f>();
-  const F32x4 to_steps_ = Pinned<kUnit / kStep>();
-  const F32x4 from_steps_ = Pinned<kStep / kUnit>();
-  const F32x4 rounder_ = Pinned<2 + kStepsBelowZero * kUnit>();
-  const I32x4 bits_per_step_ = Pinned<int32_t{(1 << 23) - 24}>();
-  const F32x4 quartic_ = Pinned<-0x1.6a8646p-9f>();
-  const F32x4 quadratic_ = Pinned<0x1.555512p-3f>();
-  const F32x4 two_ = Pinned<2.0f>();
-  const F32x4 half_ = Pinned<0.5f>();
+  const F32x4 lowest_ = Pinned(-kStepsBelowZero * kStep);
+  const F32x4 highest_ = Pinned(48.0f);
+  const F32x4 to_steps_ = Pinned(kUnit / kStep);
+  const F32x4 from_steps_ = Pinned(kStep / kUnit);
+  const F32x4 rounder_ = Pinned(2 + kStepsBelowZero * kUnit);
+  const I32x4 bits_per_step_ = Pinned(int32_t{(1 << 23) - 24});
+  const F32x4 quartic_ = Pinned(-0x1.6a8646p-9f);
+  const F32x4 quadratic_ = Pinned(0x1.555512p-3f);
+  const F32x4 two_ = Pinned(2.0f);
+  const F32x4 half_ = Pinned(0.5f);
 };
 
 // A line whose maximum is in this range needs no shift: its greatest weight is over 1, so none that
