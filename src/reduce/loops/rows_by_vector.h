@@ -87,7 +87,8 @@ bool SumAlongRows(const Block& shared_block) {
           const size_t pairs = std::min(left, room);
           rows.TakePairs(states, pairs);
           total = F::Merge(total, F::Widen(JoinLanes<Join<F>>(states.data())));
-          if ((left -= pairs) == 0) break;
+          left -= pairs;
+          if (left == 0) break;
           states = Identities<F, 4>();
         }
       }
