@@ -71,12 +71,13 @@ class ColumnGroup {
     return states;
   }
 
-  LANEFOLD_INLINE void TakeEach(States& states, auto... rows) const {
+  LANEFOLD_INLINE void TakeEach(States& states, const auto&... rows) const {
     LANEFOLD_UNROLL
     for (size_t i = 0; i < kUnits; ++i) states[i] = Take<F>(states[i], At(i, rows)...);
   }
 
-  LANEFOLD_INLINE Term<F> At(size_t unit, Row row) const {
+    // By reference, so that the position is loaded straight into every lane.
+  LANEFOLD_INLINE Term<F> At(size_t unit, const Row& row) const {
     const Site<V> site = {centers_[unit], Splat(row.position), parameter_};
     if constexpr (kSpacing == Spacing::kPairs) {
       return {In::ReadPairs(columns_[2 * unit] + row.offset, columns_[2 * unit + 1] + row.offset),
