@@ -192,7 +192,10 @@ Schedule PlanSchedule(const ReduceKernel& kernel, const Shape& shape, AxisSet ax
   }
   if (kernel.coarse != nullptr && HasManyBlocks(schedule, kMaxCoarseRows)) {
     const Schedule coarse = PlanSchedule(*kernel.coarse, shape, axes);
-    if (HasManyBlocks(coarse, coarse.BlockSpan())) return coarse;
+    if (HasManyBlocks(coarse, coarse.BlockSpan())) {
+      schedule = coarse;  // With one object to return, the usual case copies nothing.
+      return schedule;
+    }
   }
   CutIntoBlocks(schedule);
   CutIntoTiles(schedule);
