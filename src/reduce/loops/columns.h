@@ -76,7 +76,7 @@ class ColumnGroup {
     for (size_t i = 0; i < kUnits; ++i) states[i] = Take<F>(states[i], At(i, rows)...);
   }
 
-    // By reference, so that the position is loaded straight into every lane.
+  // By reference, so that the position is loaded straight into every lane.
   LANEFOLD_INLINE Term<F> At(size_t unit, const Row& row) const {
     const Site<V> site = {centers_[unit], Splat(row.position), parameter_};
     if constexpr (kSpacing == Spacing::kPairs) {
