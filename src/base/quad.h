@@ -2,6 +2,8 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
+#include <cstring>
 #include <type_traits>
 
 #include "src/base/f64x4.h"
@@ -43,6 +45,16 @@ LANEFOLD_INLINE void ScatterQuad(T* to, size_t stride, Quad<T> v) {
   T lanes[4];
   StoreQuad(lanes, v);
   for (size_t lane = 0; lane < 4; ++lane) to[lane * stride] = lanes[lane];
+}
+
+// For a row of `run` elements: the lanes of its last vector that are not in the one before.
+template <class V>
+LANEFOLD_INLINE V TailMask(size_t run) {
+  static constexpr int64_t kZerosThenOnes[8] = {0, 0, 0, 0, -1, -1, -1, -1};
+  const std::byte* ones = reinterpret_cast<const std::byte*>(kZerosThenOnes + 4);
+  V mask;
+  std::memcpy(&mask, ones - (0 - run) % V::kLanes * sizeof(typename V::Lane), sizeof mask);
+  return mask;
 }
 
 // Picks lanes by number: 0 to 3 are those of `a`, and 4 to 7 those of `b`.

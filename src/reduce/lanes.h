@@ -7,6 +7,7 @@
 #include <type_traits>
 
 #include "src/base/f64x4.h"
+#include "src/base/quad.h"
 #include "src/base/simd.h"
 
 namespace lanefold::reduce {
@@ -88,16 +89,6 @@ LANEFOLD_INLINE V PickLanes(const std::byte* array, const uint32_t* first_lanes,
       return lane;
     });
   }
-}
-
-// For a row of `run` elements: the lanes of its last vector that are not in the one before.
-template <class V>
-LANEFOLD_INLINE V TailMask(size_t run) {
-  static constexpr int64_t kZerosThenOnes[8] = {0, 0, 0, 0, -1, -1, -1, -1};
-  const std::byte* ones = reinterpret_cast<const std::byte*>(kZerosThenOnes + 4);
-  V mask;
-  std::memcpy(&mask, ones - (0 - run) % V::kLanes * sizeof(typename V::Lane), sizeof mask);
-  return mask;
 }
 
 // The lanes of `v` that are in the tail of a row of `run` elements, after the first ones of `rest`.

@@ -33,15 +33,15 @@ struct AlongRows {
 
   [[gnu::noinline]] static void SumTerms(const Panel<T>& shared, LineStats<T>& stats) {
     const Panel<T> panel = shared;
-    const V is_repeat = RepeatedLanes(panel.width);
+    const V tail = TailMask<V>(panel.width);
     Exponential<T> terms[kTermsPerPartial];
     for (size_t row = 0; row < panel.rows; ++row) {
       const V max = Filled<V>(stats.max[row]);
       const T* input = panel.input + row * panel.stride;
       I32x4 ties = Splat(0);
       const V last = StartTerm<T>(LoadQuad(input + panel.width - 4), max, ties).Finish();
-      F64x4 sum = ToDouble(AndNot(last, is_repeat));
-      ties = AndNot(ties, ToIntMask(is_repeat));
+      F64x4 sum = ToDouble(last & tail);
+      ties = ties & ToIntMask(tail);
       for (size_t left = (panel.width - 1) / 4; left > 0;) {
         const size_t count = std::min(left, kTermsPerPartial);
         left -= count;
@@ -92,22 +92,16 @@ struct AlongRows {
   // Sums go to float64 after this many vectors.
   static constexpr size_t kTermsPerPartial = 32;
 
-  // The lanes of a row's last vector that are also in the one before.
-  static V RepeatedLanes(size_t width) {
-    constexpr T kLaneNumbers[4] = {0, 1, 2, 3};
-    return LoadQuad(kLaneNumbers) < Filled<V>(static_cast<T>(3 - (width - 1) % 4));
-  }
-
   [[gnu::noinline]] static void SumShortRows(const Panel<T>& shared, LineStats<T>& stats) {
     const Panel<T> panel = shared;
-    const V is_repeat = RepeatedLanes(panel.width);
+    const V tail = TailMask<V>(panel.width);
     const size_t vectors = (panel.width - 1) / 4;
     for (size_t first = 0; first < panel.rows; first += 4) {
       const T* rows[4];
       V sums[4];
       for (size_t i = 0; i < 4; ++i) {
         rows[i] = panel.input + std::min(first + i, panel.rows - 1) * panel.stride;
-        sums[i] = AndNot(LoadQuad(rows[i] + panel.width - 4), is_repeat);
+        sums[i] = LoadQuad(rows[i] + panel.width - 4) & tail;
       }
       if (vectors % 2 != 0) {
         for (size_t i = 0; i < 4; ++i) sums[i] = sums[i] + LoadQuad(rows[i]);
@@ -125,10 +119,10 @@ struct AlongRows {
 
   [[gnu::noinline]] static void SumLongRows(const Panel<T>& shared, LineStats<T>& stats) {
     const Panel<T> panel = shared;
-    const V is_repeat = RepeatedLanes(panel.width);
+    const V tail = TailMask<V>(panel.width);
     for (size_t row = 0; row < panel.rows; ++row) {
       const T* input = panel.input + row * panel.stride;
-      V partial = AndNot(LoadQuad(input + panel.width - 4), is_repeat);
+      V partial = LoadQuad(input + panel.width - 4) & tail;
       size_t left = (panel.width - 1) / 4;
       LANEFOLD_NO_UNROLL
       for (; left % 8 != 0; --left, input += 4) partial = partial + LoadQuad(input);
