@@ -81,6 +81,19 @@ export class Call extends CommandWriter {
     return { address, dtype, shape, size, tensor };
   }
 
+  /** A new tensor that shares the values of another. */
+  alias(tensor: TensorInfo, shape: number[]): TensorInfo {
+    return this.host.alias(tensor, shape);
+  }
+
+  discard(tensor: TensorInfo): void {
+    this.host.discard(tensor);
+  }
+
+  get complex(): Host['complex'] {
+    return this.host.complex;
+  }
+
   /** Uninitialised values that last until the kernel returns. */
   temporary(shape: readonly number[], dtype: HeapDtype): Operand {
     const size = this.checkedSize(shape);

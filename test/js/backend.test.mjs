@@ -4,7 +4,7 @@ import { beforeEach, describe, test } from 'node:test';
 import * as tf from '@tensorflow/tfjs';
 import '@tensorflow/tfjs-backend-wasm';
 import { configure } from 'lanefold';
-import { delegatedCalls } from '../../dist/node/tfjs/backend/delegate.js';
+import { delegatedCalls } from '../support/internals.mjs';
 import { runModule } from '../support/node.mjs';
 
 // One thread leaves the memory unshared, where growth detaches every view of it.

@@ -3,7 +3,7 @@ import assert from 'node:assert/strict';
 import { afterEach, beforeEach, test } from 'node:test';
 import * as tf from '@tensorflow/tfjs';
 import 'lanefold';
-import { delegatedCalls } from '../../dist/node/tfjs/backend/delegate.js';
+import { delegatedCalls } from '../support/internals.mjs';
 
 const { expectArraysClose } = tf.test_util;
 const usage = () => {

@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { afterEach, before, beforeEach, test } from 'node:test';
 import * as tf from '@tensorflow/tfjs';
 import 'lanefold';
-import { delegatedCalls } from '../../dist/node/tfjs/backend/delegate.js';
+import { delegatedCalls } from '../support/internals.mjs';
 
 before(() => tf.setBackend('lanefold'));
 beforeEach(() => tf.engine().startScope());

@@ -3,7 +3,7 @@ import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import * as tf from '@tensorflow/tfjs-core';
 import 'lanefold';
-import { delegatedCalls } from '../../dist/node/tfjs/backend/delegate.js';
+import { delegatedCalls } from '../support/internals.mjs';
 import { runSample, SAMPLES } from './kernel-samples.mjs';
 
 const DELEGATED = [

@@ -3,7 +3,7 @@ import { afterEach, before, beforeEach, describe, test } from 'node:test';
 import * as tf from '@tensorflow/tfjs';
 import fc from 'fast-check';
 import 'lanefold';
-import { delegatedCalls } from '../../dist/node/tfjs/backend/delegate.js';
+import { delegatedCalls } from '../support/internals.mjs';
 
 tf.env().set('PROD', true); // Silences the cpu backend's advice.
 before(() => tf.setBackend('lanefold'));

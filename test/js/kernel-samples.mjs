@@ -1,6 +1,6 @@
 // One valid call of every native kernel, for the tests that hold all of them to a rule.
 import * as tf from '@tensorflow/tfjs-core';
-import { nativeKernels } from '../../dist/node/tfjs/kernels/index.js';
+import { nativeKernels } from '../support/internals.mjs';
 
 const floats = (...shape) => ({ shape, dtype: 'float32' });
 const complexes = (...shape) => ({ shape, dtype: 'complex64' });

@@ -3,7 +3,7 @@ import assert from 'node:assert/strict';
 import { afterEach, before, test } from 'node:test';
 import * as tf from '@tensorflow/tfjs';
 import { configure, explain } from 'lanefold';
-import { outputDtype, REDUCE_OPS } from '../../dist/node/tfjs/reduce-ops.js';
+import { outputDtype, REDUCE_OPS } from '../support/internals.mjs';
 
 let errorBeforeStart;
 before(async () => {

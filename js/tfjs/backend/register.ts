@@ -6,10 +6,7 @@ import {
   registerBackend,
   registerKernel,
 } from '@tensorflow/tfjs-core';
-import { installAdam } from '../gradients/adam.js';
-import { notingInputs } from '../gradients/batch-norm.js';
-import { notingAttrs } from '../gradients/fused.js';
-import { installGradients } from '../gradients/install.js';
+import { bindWithHooks, installHooks } from '../hooks/index.js';
 import { nativeKernels } from '../kernels/index.js';
 import { bindKernel } from '../kernels/kernel.js';
 import type { LanefoldBackend } from './backend.js';
@@ -40,15 +37,14 @@ export function register(): void {
     kernels.set(config.kernelName, delegate(config));
   const callFor = (backend: object) => (backend as LanefoldBackend).callForKernel();
   for (const kernel of nativeKernels) {
-    const bound = bindKernel(notingAttrs(kernel), callFor, kernels.get(kernel.name));
-    const kernelFunc = notingInputs(kernel.name, bound);
+    const fallback = kernels.get(kernel.name);
+    const kernelFunc = bindWithHooks(kernel, (hooked) => bindKernel(hooked, callFor, fallback));
     kernels.set(kernel.name, kernelFunc);
     nativeKernelFuncs.add(kernelFunc);
   }
   for (const [kernelName, kernelFunc] of kernels) {
     registerKernel({ kernelName, backendName: NAME, kernelFunc });
   }
-  installGradients(NAME);
-  installAdam(NAME);
+  installHooks();
   registerBackend(NAME, startOrStepBack, PRIORITY);
 }

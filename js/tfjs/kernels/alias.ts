@@ -11,7 +11,7 @@ import { type NativeKernel, onlyHeapDtypes } from './kernel.js';
 const identity: NativeKernel<{ x: TensorInfo }> = {
   name: 'Identity',
   accepts: onlyHeapDtypes,
-  run: (call, { x }) => call.host.alias(x, x.shape),
+  run: (call, { x }) => call.alias(x, x.shape),
 };
 
 const reshape: NativeKernel<{ x: TensorInfo }, ReshapeAttrs> = {
@@ -23,7 +23,7 @@ const reshape: NativeKernel<{ x: TensorInfo }, ReshapeAttrs> = {
     if (sizeOf(shape) !== size || !shape.every(Number.isInteger)) {
       throw new RangeError(`Reshape: ${show(x.shape)} cannot be viewed as ${show(attrs.shape)}`);
     }
-    return call.host.alias(x, shape);
+    return call.alias(x, shape);
   },
 };
 
@@ -33,7 +33,7 @@ const expandDims: NativeKernel<{ input: TensorInfo }, ExpandDimsAttrs> = {
   run(call, { input }, { dim }) {
     const shape = input.shape.slice();
     shape.splice(parseOneAxis(call.op, dim, shape.length + 1), 0, 1);
-    return call.host.alias(input, shape);
+    return call.alias(input, shape);
   },
 };
 

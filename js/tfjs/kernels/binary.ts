@@ -58,7 +58,7 @@ const addN: NativeKernel<[TensorInfo, ...TensorInfo[]]> = {
   accepts: onlyHeapDtypes,
   run(call, [first, ...others]) {
     const { shape } = first;
-    if (others.length === 0) return call.host.alias(first, shape);
+    if (others.length === 0) return call.alias(first, shape);
     const dtype = call.dtypeOf(first);
     const read = arithmetic.reads(dtype);
     return produce(call, arithmetic, dtype, shape, (whole) => {

@@ -10,7 +10,7 @@ export const cast: NativeKernel<{ x: TensorInfo }, CastAttrs> = {
   run(call, { x }, attrs) {
     const from = call.dtypeOf(x);
     const to = attrs.dtype as HeapDtype;
-    if (from === to) return call.host.alias(x, x.shape);
+    if (from === to) return call.alias(x, x.shape);
     const input = flat(call.input(x));
     const output = call.output(x.shape, to);
     runCast(call, { input, output: flat(output) });

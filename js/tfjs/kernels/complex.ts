@@ -17,7 +17,7 @@ type Inputs = Record<string, TensorInfo>;
 
 const isComplex = ({ dtype }: Partial<TensorInfo>): boolean => dtype === 'complex64';
 const anyComplex = (inputs: Inputs): boolean => Object.values(inputs).some(isComplex);
-const store = (call: Call): ComplexTensors => call.host.complex as ComplexTensors;
+const store = (call: Call): ComplexTensors => call.complex as ComplexTensors;
 
 function partsOf(call: Call, tensor: TensorInfo): Parts {
   if (isComplex(tensor)) return store(call).parts(tensor);
@@ -46,7 +46,7 @@ const complex: NativeKernel<Inputs> = {
 
 const part = (name: string, index: 0 | 1): NativeKernel<Inputs> => ({
   name,
-  run: (call, { input }) => call.host.alias(partsOf(call, input)[index], input.shape),
+  run: (call, { input }) => call.alias(partsOf(call, input)[index], input.shape),
 });
 
 const complexAbs: NativeKernel<Inputs> = {
@@ -96,7 +96,7 @@ const complexCast: NativeKernel<Inputs, CastAttrs> = {
   accepts: ({ x }, attrs) => isComplex(x) || isComplex(attrs),
   run(call, { x }, attrs) {
     if (!isComplex(x)) return fromReal(call, x.shape, () => asFloats(call, x));
-    if (isComplex(attrs)) return call.host.alias(x, x.shape);
+    if (isComplex(attrs)) return call.alias(x, x.shape);
     return cast.run(call, { x: partsOf(call, x)[0] }, { dtype: call.dtypeOf(attrs) });
   },
 };

@@ -21,7 +21,7 @@ function join(call: Call, inputs: Tensors, axis: number, shape: number[]): Tenso
   const dtype = call.dtypeOf(inputs[0]);
   const size = sizeOf(shape);
   for (const input of inputs) {
-    if (sizeOf(input.shape) === size) return call.host.alias(input, shape);
+    if (sizeOf(input.shape) === size) return call.alias(input, shape);
   }
   const output = call.output(shape, dtype);
   const pieces = inputs.map((input) => flat(call.input(input, dtype)));
@@ -31,7 +31,7 @@ function join(call: Call, inputs: Tensors, axis: number, shape: number[]): Tenso
 
 /** Cuts `x` along `axis` into tensors of `shapes`. */
 function cut(call: Call, x: TensorInfo, axis: number, shapes: number[][]): TensorInfo[] {
-  if (shapes.length === 1) return [call.host.alias(x, shapes[0] as number[])];
+  if (shapes.length === 1) return [call.alias(x, shapes[0] as number[])];
   const dtype = call.dtypeOf(x);
   const outputs = shapes.map((shape) => call.output(shape, dtype));
   if (sizeOf(x.shape) > 0) {

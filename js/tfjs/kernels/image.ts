@@ -71,7 +71,7 @@ function resizeKernels(name: string, interpolation: Interpolation): NativeKernel
       const { shape } = images;
       const { size } = attrs;
       const isSame = shape.length === 4 && size[0] === shape[1] && size[1] === shape[2];
-      if (isSame && images.dtype === dtype) return call.host.alias(images, shape);
+      if (isSame && images.dtype === dtype) return call.alias(images, shape);
       const output = sampledFrom(call, images, shape[0], size, dtype);
       const input = interpolation === 'nearest' ? call.input(images) : numericInput(call, images);
       runResize(call, { interpolation, alignment, input, output });

@@ -62,7 +62,7 @@ const fused: NativeKernel<Operands & EpilogueInputs, BatchMatMulAttrs & Epilogue
     if (inputs.bias) then('Add', { a: result, b: inputs.bias });
     if (activation !== 'linear')
       then(activation, { x: result, alpha: inputs.preluActivationWeights });
-    for (const tensor of earlier) call.host.discard(tensor);
+    for (const tensor of earlier) call.discard(tensor);
     return result;
   },
 };

@@ -70,7 +70,7 @@ function spaceToBatch(call: Call, x: TensorInfo, layout: BlockGrid, padding: num
   const phases = sizeOf(block);
   const shape = grid.map((extent, axis) => (axis === 0 ? extent * phases : extent));
   const size = sizeOf(shape);
-  if (size === 0 || (phases === 1 && size === sizeOf(space))) return call.host.alias(x, shape);
+  if (size === 0 || (phases === 1 && size === sizeOf(space))) return call.alias(x, shape);
   const dtype = call.dtypeOf(x);
   const output = call.output(shape, dtype);
   const paddingBits = bitsOf(padding, dtype);

@@ -55,7 +55,7 @@ const mirrorPad: NativeKernel<{ x: TensorInfo }, MirrorPadAttrs> = {
       const padding = `${show(paddings[axis])} on axis ${axis}`;
       throw new RangeError(`${call.op}: ${padding} is more than an extent of ${extent} can mirror`);
     });
-    if (sizeOf(shape) === sizeOf(x.shape)) return call.host.alias(x, shape);
+    if (sizeOf(shape) === sizeOf(x.shape)) return call.alias(x, shape);
     const output = call.output(shape, call.dtypeOf(x));
     const before = paddings.map(([first]) => first);
     runMirrorPad(call, { input: call.input(x), before, repeatsEdge, output });

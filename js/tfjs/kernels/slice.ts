@@ -26,7 +26,7 @@ function copyView(call: Call, x: TensorInfo, view: View, shape: number[]): Tenso
   const { begin, steps, sizes } = view;
   const size = sizeOf(sizes);
   if (size === sizeOf(x.shape) && steps.every((step, axis) => step > 0 || sizes[axis] === 1)) {
-    return call.host.alias(x, shape);
+    return call.alias(x, shape);
   }
   const output = call.output(shape, call.dtypeOf(x));
   if (size > 0) runSlice(call, { input: call.input(x), begin, steps, sizes, output: flat(output) });
@@ -104,7 +104,7 @@ const tile: Unary<TileAttrs> = {
     checkCounts(call.op, 'reps', reps, x.shape.length);
     const shape = x.shape.map((extent, axis) => extent * (reps[axis] as number));
     const size = sizeOf(shape);
-    if (size === sizeOf(x.shape)) return call.host.alias(x, shape);
+    if (size === sizeOf(x.shape)) return call.alias(x, shape);
     const output = call.output(shape, call.dtypeOf(x));
     if (size > 0) runTile(call, { input: call.input(x), repeats: reps, output });
     return output.tensor;

@@ -22,7 +22,7 @@ export const transpose: NativeKernel<{ x: TensorInfo }, TransposeAttrs> = {
     checkCounts(call.op, 'perm', perm, x.shape.length);
     axisMask(call.op, perm, x.shape.length);
     const shape = perm.map((axis) => x.shape[axis] as number);
-    if (sizeOf(shape) === 0 || movesNothing(x.shape, perm)) return call.host.alias(x, shape);
+    if (sizeOf(shape) === 0 || movesNothing(x.shape, perm)) return call.alias(x, shape);
 
     const input = call.input(x);
     const output = call.output(shape, input.dtype);
