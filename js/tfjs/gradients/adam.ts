@@ -5,7 +5,6 @@
 import {
   AdamOptimizer,
   engine,
-  getBackend,
   mul,
   type NamedTensorMap,
   scalar,
@@ -15,6 +14,7 @@ import {
   util,
   type Variable,
 } from '@tensorflow/tfjs-core';
+import { isOurBackendActive } from '../hooks/active-backend.js';
 
 type Gradients = Parameters<AdamOptimizer['applyGradients']>[0];
 
@@ -76,11 +76,11 @@ function apply(adam: Adam, updates: Update[]): void {
   adam.accBeta2.assign(mul(adam.accBeta2, scalars.beta2));
 }
 
-export function installAdam(backendName: string): void {
+export function installAdam(): void {
   const stock = AdamOptimizer.prototype.applyGradients;
   AdamOptimizer.prototype.applyGradients = function (gradients) {
     const adam = this as unknown as Adam;
-    const updates = getBackend() === backendName && updatesOf(adam, gradients);
+    const updates = isOurBackendActive() && updatesOf(adam, gradients);
     if (!updates) return stock.call(this, gradients);
     tidy(() => apply(adam, updates));
     adam.incrementIterations();

@@ -5,7 +5,8 @@
  * the registry anew as it loads, perhaps after us. So nothing is registered here: the registry's
  * look-up answers with ours, and on any other backend it finds just what it always did.
  */
-import { env, type GradConfig, getBackend } from '@tensorflow/tfjs-core';
+import { env, type GradConfig } from '@tensorflow/tfjs-core';
+import { isOurBackendActive } from '../hooks/active-backend.js';
 import { batchNormGradient } from './batch-norm.js';
 import { einsumGradients } from './einsum.js';
 import { elementwiseGradients } from './elementwise.js';
@@ -17,7 +18,7 @@ import { windowGradients } from './windows.js';
 /** TF.js registers all its gradients in one go, from the first of these to the second. */
 const [FIRST_OF_TFJS, LAST_OF_TFJS] = ['Abs', 'ZerosLike'];
 
-export function installGradients(backendName: string): void {
+export function installGradients(): void {
   const gradients = [
     batchNormGradient,
     ...einsumGradients,
@@ -50,7 +51,7 @@ export function installGradients(backendName: string): void {
   };
   registry.get = (name) => {
     const registered = get(name);
-    const isOurs = getBackend() === backendName && !chosen.has(registered);
+    const isOurs = isOurBackendActive() && !chosen.has(registered);
     return (isOurs && ours.get(name)) || registered;
   };
 }

@@ -5,10 +5,14 @@ import { notingAttrs } from '../gradients/fused.js';
 import { installGradients } from '../gradients/install.js';
 import type { NativeKernel } from '../kernels/kernel.js';
 
-/** Installs the hooks that every backend of ours needs. */
+let isInstalled = false;
+
+/** Installs the hooks that every backend of ours needs. Further calls do nothing. */
 export function installHooks(): void {
-  installGradients('lanefold');
-  installAdam('lanefold');
+  if (isInstalled) return;
+  isInstalled = true;
+  installGradients();
+  installAdam();
 }
 
 /** What `bind` makes of `kernel`, with anything that a hook needs the kernel to note. */
