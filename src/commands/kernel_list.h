@@ -14,12 +14,13 @@
 #include "src/kernels/move/commands.h"
 #include "src/kernels/move/placement_commands.h"
 #include "src/kernels/pool/commands.h"
-#include "src/kernels/reduce/commands.h"
-#include "src/kernels/scan/commands.h"
+#include "src/kernels/reduce/reduce.h"
+#include "src/kernels/scan/scan.h"
 #include "src/kernels/search/commands.h"
-#include "src/kernels/segment/commands.h"
-#include "src/kernels/softmax/commands.h"
-#include "src/kernels/sort/commands.h"
+#include "src/kernels/segment/segment_sum.h"
+#include "src/kernels/softmax/softmax.h"
+#include "src/kernels/sort/quantile.h"
+#include "src/kernels/sort/topk.h"
 
 namespace lanefold {
 

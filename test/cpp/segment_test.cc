@@ -4,6 +4,7 @@
 #include <limits>
 
 #include "src/kernels/segment/segment_sum.h"
+#include "test/cpp/run_command.h"
 #include "test/cpp/segment_reference.h"
 #include "test/cpp/support.h"
 
@@ -13,27 +14,25 @@ namespace {
 using Ids = std::vector<int32_t>;
 using enum SegmentResult;
 
-template <class T>
-constexpr DType kDType = std::is_same_v<T, float> ? DType::kFloat32 : DType::kInt32;
-
 // The sparse kernel if there are `rows`, and else the unsorted one.
 template <class T>
 std::vector<T> Check(const std::vector<T>& data, size_t width, size_t segments, const Ids& ids,
                      const Ids& rows = {}, SegmentResult result = kSum,
                      ThreadPool* pool = nullptr) {
-  const SegmentProblem p = {kDType<T>, ids.size(), width, segments};
+  const SegmentProblem p = {kDTypeOf<T>, ids.size(), width, segments};
   const Guarded<T> input(data);
   const Guarded<int32_t> guarded_ids(ids);
   const Guarded<int32_t> guarded_rows(rows);
   const Guarded<T> output(segments * width);
-  const Guarded<uint8_t> scratch(rows.empty() ? UnsortedSegmentScratchBytes(p)
-                                              : SparseSegmentScratchBytes(p));
-  const SegmentBuffers buffers = {input.data(), guarded_ids.data(), output.data(), scratch.data()};
-  if (rows.empty()) {
-    UnsortedSegmentSum(p, buffers, pool);
-  } else {
-    SparseSegmentReduce(p, buffers, guarded_rows.data(), result, pool);
-  }
+  const Over from(input, {width == 0 ? ids.size() : data.size() / width, width});
+  const Over to(output, {segments, width});
+  const Status status =
+      rows.empty()
+          ? RunCommand(UnsortedSegmentSumCommand{from, Over(guarded_ids), to}, pool)
+          : RunCommand(SparseSegmentReduceCommand{result == kMean, from, Over(guarded_rows),
+                                                  Over(guarded_ids), to},
+                       pool);
+  EXPECT_TRUE(status.ok());
   Digest actual;
   Digest expected;
   actual.Add(output.ToVector());

@@ -11,6 +11,7 @@
 #include "src/kernels/softmax/softmax.h"
 #include "src/kernels/sort/topk.h"
 #include "test/cpp/reduce_reference.h"
+#include "test/cpp/run_command.h"
 #include "test/cpp/segment_reference.h"
 #include "test/cpp/topk_reference.h"
 #include "test/fuzz/input.h"
@@ -220,14 +221,15 @@ void FuzzSegments(FuzzInput& in) {
   const std::vector<int32_t> rows = is_sparse ? below(p.count) : std::vector<int32_t>();
   const std::vector<T> input = in.Elements<T>(p.count * width);
   std::vector<T> output(p.segments * width);
-  std::vector<std::byte> scratch(is_sparse ? SparseSegmentScratchBytes(p)
-                                           : UnsortedSegmentScratchBytes(p));
-  const SegmentBuffers buffers = {input.data(), ids.data(), output.data(), scratch.data()};
+  const Over from(input, {p.count, width});
+  const Over to(output, {p.segments, width});
   if (is_sparse) {
     std::sort(ids.begin(), ids.end());
-    SparseSegmentReduce(p, buffers, rows.data(), result, nullptr);
+    const bool mean = result == SegmentResult::kMean;
+    Require(RunCommand(SparseSegmentReduceCommand{mean, from, Over(rows), Over(ids), to}).ok(),
+            "segment ids");
   } else {
-    UnsortedSegmentSum(p, buffers, nullptr);
+    RunCommand(UnsortedSegmentSumCommand{from, Over(ids), to});
   }
   const std::vector<T> expected = ReferenceSegments<T>(p, input, ids, rows, result);
   Require(std::equal(output.begin(), output.end(), expected.begin(), Same<T>), "segments");

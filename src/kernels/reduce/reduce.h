@@ -2,6 +2,7 @@
 
 #include "src/base/dtype.h"
 #include "src/base/shape.h"
+#include "src/base/tensor.h"
 #include "src/base/thread_pool.h"
 #include "src/kernels/reduce/kernel.h"
 #include "src/kernels/reduce/op.h"
@@ -37,5 +38,21 @@ void Reduce(const ReduceKernel& kernel, const Reduction& reduction, ReduceBuffer
 // The transposed flow. `scratch` is as large as the input, and unused unless the steps transpose.
 void ReduceTransposed(const ReduceKernel& kernel, const Reduction& reduction, ReduceBuffers buffers,
                       void* scratch, ThreadPool* pool);
+
+// A reduction of one of TF.js's types. The outputs may have any shape of the right size.
+struct ReduceCommand {
+  ReduceOp op;
+  Input<> input;
+  AxisSet axes;
+  double parameter;
+  bool transposed_flow;
+  Output<> output;
+  // Receives the first pass of an op that has two, such as the mean of a variance.
+  Optional<Output<>> center;
+
+  bool Check() const;
+  uint64_t ScratchBytes(size_t threads) const;
+  void Run(const Context& context) const;
+};
 
 }  // namespace lanefold

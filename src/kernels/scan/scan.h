@@ -7,6 +7,7 @@
 #include <cstdint>
 
 #include "src/base/lines.h"
+#include "src/base/tensor.h"
 #include "src/base/thread_pool.h"
 
 namespace lanefold {
@@ -25,5 +26,18 @@ void CumulativeProduct(const Scan& scan, const int32_t* input, int32_t* output, 
 // In an object file of its own, which the TF.js binaries do not link.
 void CumulativeSum(const Scan& scan, const double* input, double* output, ThreadPool* pool);
 void CumulativeProduct(const Scan& scan, const double* input, double* output, ThreadPool* pool);
+
+// A scan of a float32 or int32 tensor.
+struct ScanCommand {
+  bool product;
+  Input<> input;
+  size_t axis;
+  bool exclusive;
+  bool reverse;
+  Output<> output;
+
+  bool Check() const;
+  void Run(const Context& context) const;
+};
 
 }  // namespace lanefold

@@ -25,6 +25,13 @@ constexpr size_t kTileColumns = 1024;
 constexpr size_t kLeastRowsPerSweep = 8;
 constexpr size_t kElementsPerTask = 1 << 16;
 
+struct SegmentBuffers {
+  const void* input;
+  const int32_t* ids;  // The segment of each of the `count` rows.
+  void* output;
+  void* scratch;
+};
+
 template <class T>
 using Total = std::conditional_t<std::is_same_v<T, float>, double, int64_t>;
 
@@ -249,18 +256,52 @@ bool HasNoOutput(const SegmentProblem& p) { return p.segments == 0 || p.width ==
 
 auto GatherFor(DType dtype) { return dtype == DType::kFloat32 ? Gather<float> : Gather<int32_t>; }
 
+bool HaveLikeRows(const Tensor& input, const Tensor& output) {
+  return input.rank() == 2 && output.rank() == 2 && input.shape[1] == output.shape[1] &&
+         input.dtype == output.dtype && input.dtype != DType::kBool;
+}
+
+SegmentProblem ProblemOf(const Tensor& ids, const Tensor& output) {
+  return {output.dtype, ids.size, output.shape[1], output.shape[0]};
+}
+
+// The faults that TF.js looks for, in its order. Programs may match its phrases, so these keep
+// them.
+Status CheckSparseSegments(const int32_t* ids, const int32_t* rows, size_t count, int64_t segments,
+                           int64_t row_count) {
+  if (count > 0 && ids[count - 1] < 0) return {"segment ids must be >= 0"};
+  for (size_t i = 0; i < count; ++i) {
+    if (i + 1 < count && ids[i] > ids[i + 1]) return {"segment ids are not increasing"};
+    if (ids[i] < 0 || ids[i] >= segments) {
+      return {
+          "Segment id {} out of range [0, {}), possibly because segmentIds input is not sorted.",
+          {ids[i], segments}};
+    }
+    if (rows[i] < 0 || rows[i] >= row_count) {
+      return {"Bad: indices[{}] == {} out of range [0, {})",
+              {static_cast<int64_t>(i), rows[i], row_count}};
+    }
+  }
+  return {};
+}
+
 }  // namespace
 
-uint64_t UnsortedSegmentScratchBytes(const SegmentProblem& problem) {
+bool UnsortedSegmentSumCommand::Check() const {
+  return HaveLikeRows(input, output) && ids.size == input.shape[0];
+}
+
+uint64_t UnsortedSegmentSumCommand::ScratchBytes(size_t /*threads*/) const {
+  const SegmentProblem problem = ProblemOf(ids, output);
   if (HasNoOutput(problem)) return 0;
   if (Scatters(problem)) return uint64_t{problem.segments} * problem.width * sizeof(double);
   if (Chains(problem)) return uint64_t{2} * problem.count * sizeof(int32_t);
   return (uint64_t{problem.segments} + 2 + problem.count) * sizeof(int32_t);
 }
 
-void UnsortedSegmentSum(const SegmentProblem& problem, const SegmentBuffers& buffers,
-                        ThreadPool* pool) {
-  if (HasNoOutput(problem)) return;
+void UnsortedSegmentSumCommand::Run(const Context& context) const {
+  const SegmentProblem problem = ProblemOf(ids, output);
+  const SegmentBuffers buffers = {input.data(), ids.data(), output.data(), context.scratch.data};
   if (Scatters(problem)) {
     return (problem.dtype == DType::kFloat32 ? Scatter<float> : Scatter<int32_t>)(problem, buffers);
   }
@@ -270,16 +311,25 @@ void UnsortedSegmentSum(const SegmentProblem& problem, const SegmentBuffers& buf
   auto* starts = static_cast<uint32_t*>(buffers.scratch);
   int32_t* rows = static_cast<int32_t*>(buffers.scratch) + problem.segments + 2;
   ListRows(problem, buffers.ids, starts, rows);
-  GatherFor(problem.dtype)(problem, buffers, starts, rows, SegmentResult::kSum, pool);
+  GatherFor(problem.dtype)(problem, buffers, starts, rows, SegmentResult::kSum, context.pool);
 }
 
-uint64_t SparseSegmentScratchBytes(const SegmentProblem& problem) {
+bool SparseSegmentReduceCommand::Check() const {
+  return HaveLikeRows(input, output) && ids.size == rows.size;
+}
+
+uint64_t SparseSegmentReduceCommand::ScratchBytes(size_t /*threads*/) const {
+  const SegmentProblem problem = ProblemOf(ids, output);
   return HasNoOutput(problem) ? 0 : (uint64_t{problem.segments} + 1) * sizeof(uint32_t);
 }
 
-void SparseSegmentReduce(const SegmentProblem& problem, const SegmentBuffers& buffers,
-                         const int32_t* rows, SegmentResult result, ThreadPool* pool) {
-  if (HasNoOutput(problem)) return;
+Status SparseSegmentReduceCommand::Run(const Context& context) const {
+  const SegmentProblem problem = ProblemOf(ids, output);
+  const SegmentBuffers buffers = {input.data(), ids.data(), output.data(), context.scratch.data};
+  const Status status =
+      CheckSparseSegments(ids.data(), rows.data(), ids.size, static_cast<int64_t>(output.shape[0]),
+                          static_cast<int64_t>(input.shape[0]));
+  if (!status.ok() || HasNoOutput(problem)) return status;
   // Each row marks the end of its segment so far; an empty segment ends where the one before does.
   auto* starts = static_cast<uint32_t*>(buffers.scratch);
   const size_t count = problem.count;
@@ -287,7 +337,9 @@ void SparseSegmentReduce(const SegmentProblem& problem, const SegmentBuffers& bu
   std::fill_n(starts, segments + 1, 0);
   for (size_t i = 0; i < count; ++i) starts[buffers.ids[i] + 1] = static_cast<uint32_t>(i + 1);
   for (size_t i = 0; i < segments; ++i) starts[i + 1] = std::max(starts[i], starts[i + 1]);
-  GatherFor(problem.dtype)(problem, buffers, starts, rows, result, pool);
+  GatherFor(problem.dtype)(problem, buffers, starts, rows.data(),
+                           mean ? SegmentResult::kMean : SegmentResult::kSum, context.pool);
+  return {};
 }
 
 }  // namespace lanefold

@@ -7,8 +7,7 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "src/base/dtype.h"
-#include "src/base/thread_pool.h"
+#include "src/base/tensor.h"
 
 namespace lanefold {
 
@@ -20,26 +19,31 @@ struct SegmentProblem {
   size_t segments;
 };
 
-struct SegmentBuffers {
-  const void* input;
-  const int32_t* ids;  // The segment of each of the `count` rows.
-  void* output;
-  void* scratch;  // Aligned to 8 bytes.
-};
-
-uint64_t UnsortedSegmentScratchBytes(const SegmentProblem& problem);
-
-// Adds row i of the input to segment ids[i], unless there is no such segment.
-void UnsortedSegmentSum(const SegmentProblem& problem, const SegmentBuffers& buffers,
-                        ThreadPool* pool);
-
 enum class SegmentResult : uint8_t { kSum, kMean };
 
-uint64_t SparseSegmentScratchBytes(const SegmentProblem& problem);
+// Adds row i of a float32 or int32 matrix to row ids[i] of the output, if there is such a row.
+struct UnsortedSegmentSumCommand {
+  Input<> input;
+  Input<int32_t> ids;
+  Output<> output;
 
-// Adds row rows[i] of the input to segment ids[i]. Both must exist, and ids must not decrease.
-// An int32 mean is the exact one, truncated.
-void SparseSegmentReduce(const SegmentProblem& problem, const SegmentBuffers& buffers,
-                         const int32_t* rows, SegmentResult result, ThreadPool* pool);
+  bool Check() const;
+  uint64_t ScratchBytes(size_t threads) const;
+  void Run(const Context& context) const;
+};
+
+// Adds row rows[i] of the input to row ids[i] of the output. It fails unless both exist and the ids
+// never decrease. An int32 mean is the exact one, truncated.
+struct SparseSegmentReduceCommand {
+  bool mean;
+  Input<> input;
+  Input<int32_t> rows;
+  Input<int32_t> ids;
+  Output<> output;
+
+  bool Check() const;
+  uint64_t ScratchBytes(size_t threads) const;
+  Status Run(const Context& context) const;
+};
 
 }  // namespace lanefold

@@ -12,4 +12,11 @@ void LogSoftmax(const Lines& lines, const float* input, float* output, ThreadPoo
   softmax::Normalizer<float>{lines, /*log=*/true, input, output, pool}.Run();
 }
 
+bool SoftmaxCommand::Check() const { return axis < input.rank() && output.size == input.size; }
+
+void SoftmaxCommand::Run(const Context& context) const {
+  const Lines lines = Lines::Along(input.shape, axis);
+  softmax::Normalizer<float>{lines, log, input.data(), output.data(), context.pool}.Run();
+}
+
 }  // namespace lanefold

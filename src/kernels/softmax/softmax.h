@@ -5,6 +5,7 @@
 #pragma once
 
 #include "src/base/lines.h"
+#include "src/base/tensor.h"
 #include "src/base/thread_pool.h"
 
 namespace lanefold {
@@ -15,5 +16,15 @@ void LogSoftmax(const Lines& lines, const float* input, float* output, ThreadPoo
 // In an object file of their own, which the TF.js binaries do not link.
 void Softmax(const Lines& lines, const double* input, double* output, ThreadPool* pool);
 void LogSoftmax(const Lines& lines, const double* input, double* output, ThreadPool* pool);
+
+struct SoftmaxCommand {
+  bool log;
+  Input<float> input;
+  size_t axis;
+  Output<float> output;
+
+  bool Check() const;
+  void Run(const Context& context) const;
+};
 
 }  // namespace lanefold

@@ -6,6 +6,7 @@
 #include <span>
 #include <string_view>
 
+#include "src/base/tensor.h"
 #include "src/kernels/sort/ordered.h"
 
 namespace lanefold {
@@ -69,4 +70,18 @@ void QuantilesOfColumns(const Quantiles& quantiles, const Coding<K>& coding, con
                         double* results, size_t step);
 
 }  // namespace order
+
+// From [rows, length] to [rows]: the value that lies `fraction` of the way from that of `rank`,
+// counted from the least, to the next. It is NaN for a row that has one.
+struct QuantileCommand {
+  Input<> input;
+  size_t rank;
+  double fraction;
+  Output<float> output;
+
+  bool Check() const;
+  uint64_t ScratchBytes(size_t threads) const;
+  void Run(const Context& context) const;
+};
+
 }  // namespace lanefold

@@ -248,6 +248,11 @@ void Run(const TopKProblem& p, const void* input, void* values, int32_t* indices
   });
 }
 
+TopKProblem ProblemOf(const TopKCommand& command) {
+  const Shape& shape = command.input.shape;
+  return {command.input.dtype, shape[0], shape[1], command.values.shape[1]};
+}
+
 }  // namespace
 
 uint64_t TopKScratchWords(const TopKProblem& problem, size_t threads) {
@@ -268,6 +273,22 @@ void TopKOfKeys(const TopKProblem& problem, const int32_t* keys, void* values, i
                 std::span<int32_t> scratch, ThreadPool* pool) {
   if (problem.rows > 0 && problem.k > 0)
     Run<int32_t>(problem, keys, values, indices, scratch, pool);
+}
+
+bool TopKCommand::Check() const {
+  return input.rank() == 2 && values.rank() == 2 && values.shape == indices.shape &&
+         values.dtype == input.dtype && values.shape[0] == input.shape[0] &&
+         values.shape[1] <= input.shape[1];
+}
+
+uint64_t TopKCommand::ScratchBytes(size_t threads) const {
+  return TopKScratchWords(ProblemOf(*this), threads) * sizeof(int32_t);
+}
+
+void TopKCommand::Run(const Context& context) const {
+  const auto [scratch, bytes] = context.scratch;
+  TopK(ProblemOf(*this), input.data(), values.data(), indices.data(),
+       {static_cast<int32_t*>(scratch), bytes / sizeof(int32_t)}, context.pool);
 }
 
 }  // namespace lanefold

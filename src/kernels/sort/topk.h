@@ -5,6 +5,7 @@
 #include <span>
 
 #include "src/base/dtype.h"
+#include "src/base/tensor.h"
 #include "src/base/thread_pool.h"
 
 namespace lanefold {
@@ -28,5 +29,16 @@ void TopK(const TopKProblem& problem, const void* input, void* values, int32_t* 
 // The same for int32 alone, so that a binary that needs no other type links none.
 void TopKOfKeys(const TopKProblem& problem, const int32_t* keys, void* values, int32_t* indices,
                 std::span<int32_t> scratch, ThreadPool* pool);
+
+// The input is [rows, length], and both outputs are [rows, k].
+struct TopKCommand {
+  Input<> input;
+  Output<> values;
+  Output<int32_t> indices;
+
+  bool Check() const;
+  uint64_t ScratchBytes(size_t threads) const;
+  void Run(const Context& context) const;
+};
 
 }  // namespace lanefold

@@ -1,0 +1,78 @@
+// Runs one command over a test's own arrays, without encoding it:
+//
+//   RunCommand(ScaleCommand{Over(input, shape), 2.0f, Over(output, shape)}, pool);
+#pragma once
+
+#include <cstdio>
+#include <cstdlib>
+#include <type_traits>
+
+#include "src/base/tensor.h"
+#include "src/commands/command.h"
+#include "src/commands/reflection.h"
+#include "test/cpp/support.h"
+
+namespace lanefold::testing {
+
+template <class T>
+inline constexpr DType kDTypeOf = std::is_same_v<T, float>     ? DType::kFloat32
+                                  : std::is_same_v<T, uint8_t> ? DType::kBool
+                                                               : DType::kInt32;
+
+// Becomes any tensor field of a command, which it must outlive. Null data leaves out an optional
+// one.
+class Over {
+ public:
+  Over(const void* data, DType dtype, const Shape& shape)
+      : buffer_{const_cast<void*>(data), Count(shape) * SizeOf(dtype)},
+        dtype_(dtype),
+        shape_(shape) {}
+  template <class T>
+  Over(const T* data, const Shape& shape) : Over(data, kDTypeOf<T>, shape) {}
+  template <class Array>
+    requires requires(const Array& array) { array.data(); }
+  Over(const Array& array, const Shape& shape) : Over(array.data(), shape) {}
+  template <class Array>
+  explicit Over(const Array& array) : Over(array.data(), {array.size()}) {}
+
+  template <class Field>
+    requires std::is_base_of_v<Tensor, Field>
+  operator Field() const {  // NOLINT(google-explicit-constructor)
+    Field field;
+    if (std::is_constructible_v<bool, Field> && buffer_.data == nullptr) return field;
+    static_cast<Tensor&>(field) = {&buffer_, dtype_, Count(shape_), shape_};
+    return field;
+  }
+
+ private:
+  Buffer buffer_;
+  DType dtype_;
+  Shape shape_;
+};
+
+template <class T>
+size_t ElementsWritten(const Output<T>* output) {
+  return output->size;
+}
+inline size_t ElementsWritten(const void* /*other_field*/) { return 0; }
+
+// Does as the runner does, with scratch that catches overruns. The command must pass its Check.
+template <class Command>
+Status RunCommand(const Command& command, ThreadPool* pool = nullptr) {
+  if (!command.Check()) {
+    std::fprintf(stderr, "The command fails its Check: %s\n", __PRETTY_FUNCTION__);
+    std::abort();
+  }
+  const Kernel& kernel = kUnlistedKernelOf<Command>;
+  size_t written = 0;
+  ForEachField(command, [&](const auto& field) { written += ElementsWritten(&field); });
+  if (written == 0 && !kernel.checks_values) return {};
+  const size_t threads = pool != nullptr ? 3 : 1;
+  const auto bytes =
+      static_cast<size_t>(kernel.scratch_bytes ? kernel.scratch_bytes(&command, threads) : 0);
+  // Guarded bytes end at a page, so a multiple of 16 aligns their start.
+  const GuardedBytes scratch((bytes + 15) & ~size_t{15});
+  return kernel.run(&command, {pool, {scratch.data(), bytes}});
+}
+
+}  // namespace lanefold::testing
