@@ -1,11 +1,13 @@
 // lanefold/attach: for a TF.js that a library has bundled. Neither this code nor its types import one.
 import bindTo from 'lanefold:unbound';
-import type { NormOrder } from './common/norms.js';
+import type { Norm, NormOrder } from './common/norms.js';
 import { describe } from './common/options.js';
 import type { QuantileMethod } from './common/quantiles.js';
+import type { ReductionWith } from './common/reductions.js';
 import type { Axes } from './common/shapes.js';
 import type { explain } from './tfjs/backend/explain.js';
 import type { compile } from './tfjs/compile/compile.js';
+import type { CompoundReduction } from './tfjs/compound.js';
 import type { Options } from './tfjs/config.js';
 
 type Values = number | boolean | null | undefined | ArrayBufferView | readonly Values[];
@@ -18,15 +20,21 @@ type Reduction<Tensor, Result = Tensor, More extends unknown[] = []> = (
 ) => Result;
 type Spread<Tensor> = Reduction<Tensor, Tensor, [correction?: number | { correction?: number }]>;
 
+/** The reductions that only `norm` offers. */
+type NormOnly = Exclude<Norm['op'], 'sumAbs'>;
+type Reductions<Tensor> = {
+  [Op in Exclude<CompoundReduction, NormOnly>]: Op extends ReductionWith<{ takesCorrection: true }>
+    ? Spread<Tensor>
+    : Reduction<Tensor>;
+};
+
 /** The exports of `lanefold` and `lanefold/ops`, for another TF.js's `Tensor`. */
-export interface Attached<Tensor> {
+export interface Attached<Tensor> extends Reductions<Tensor> {
   configure(options: Options): void;
   compile: typeof compile;
   explain: typeof explain;
   moments: Reduction<Tensor, { mean: Tensor; variance: Tensor }>;
   norm(x: Input<Tensor>, ord?: NormOrder, axis?: Axes, keepDims?: boolean): Tensor;
-  variance: Spread<Tensor>;
-  std: Spread<Tensor>;
   median: Reduction<Tensor>;
   quantile(
     x: Input<Tensor>,
@@ -35,17 +43,8 @@ export interface Attached<Tensor> {
     keepDims?: boolean,
     options?: { method?: QuantileMethod },
   ): Tensor;
-  logSumExp: Reduction<Tensor>;
   softmax(x: Input<Tensor>, axis?: number): Tensor;
   logSoftmax(x: Input<Tensor>, axis?: number): Tensor;
-  sumAbs: Reduction<Tensor>;
-  sumSquare: Reduction<Tensor>;
-  nanSum: Reduction<Tensor>;
-  nanMean: Reduction<Tensor>;
-  nanVariance: Spread<Tensor>;
-  nanStd: Spread<Tensor>;
-  nanMin: Reduction<Tensor>;
-  nanMax: Reduction<Tensor>;
 }
 
 /** By the backend's factory, since all the copies of TF.js in a program share one engine. */

@@ -1,4 +1,4 @@
-// lanefold/ops: fused where the backend has our kernels, and composed from TF.js ops elsewhere.
+// lanefold/ops: each is one kernel on our backend, and composed from TF.js ops elsewhere.
 // This file reads the arguments; js/tfjs/ops/ has the mathematics.
 import {
   reshape,
@@ -13,9 +13,10 @@ import {
 import { type NormOrder, parseNorm } from './common/norms.js';
 import { checkOptions, describe, parseCorrection } from './common/options.js';
 import { parseMethod, parseQ, type QuantileMethod } from './common/quantiles.js';
+import type { ReductionWith } from './common/reductions.js';
 import { type Axes, axisMask, checkRank, parseAxis, reducedShape, show } from './common/shapes.js';
+import type { ReductionAttrs, SoftmaxAttrs } from './tfjs/compound.js';
 import { isHeapDtype } from './tfjs/dtypes.js';
-import type { ReductionAttrs, SoftmaxAttrs } from './tfjs/fused.js';
 import type { Reduction } from './tfjs/ops/define.js';
 import * as exponentials from './tfjs/ops/exponentials.js';
 import * as nan from './tfjs/ops/nan.js';
@@ -96,12 +97,12 @@ function correctionOf(op: string, given: Correction): number {
   return parseCorrection(op, given.correction ?? 0);
 }
 
-function reduction(op: string, reduce: Reduction) {
+function reduction(op: ReductionWith<{ takesCorrection: false }> | 'median', reduce: Reduction) {
   return <T extends Tensor>(x: Input, axis: Axes = null, keepDims = false): T =>
     run(op, x, (x) => reduce(x, attrsOf(op, x, axis, keepDims)) as T);
 }
 
-function corrected(op: string, reduce: Reduction) {
+function corrected(op: ReductionWith<{ takesCorrection: true }>, reduce: Reduction) {
   return <T extends Tensor>(
     x: Input,
     axis: Axes = null,

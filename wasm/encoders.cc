@@ -1,5 +1,7 @@
-// Prints the TypeScript that encodes each kernel's command, from the C++ structs themselves. It
-// runs when the package is built. js/tfjs/command-writer.ts is what that TypeScript writes to.
+// Prints the TypeScript that encodes each kernel's command, from the C++ structs themselves, and
+// the table of reductions. It runs when the package is built. The encoders write to
+// js/tfjs/command-writer.ts.
+#include <algorithm>
 #include <cctype>
 #include <cstdio>
 #include <set>
@@ -24,6 +26,8 @@ string Join(const Parts&... parts) {
   (text.append(parts), ...);
   return text;
 }
+
+void Print(const auto&... parts) { std::fputs(Join(parts...).c_str(), stdout); }
 
 string Unqualified(std::string_view name) { return string(name.substr(name.rfind(':') + 1)); }
 
@@ -129,23 +133,6 @@ class Printer {
           std::to_string(AllKernelList::IdOf<Command>()), ");\n", body, "  to.submit();\n}\n");
   }
 
-  static void PrintReductions() {
-    Print("/** The backend's reductions, each with its output type for each input type. */\n",
-          "export const REDUCTIONS = {\n");
-    for (size_t id = 0; id < kReduceOpCount; ++id) {
-      const auto op = static_cast<ReduceOp>(id);
-      string types;
-      for (const DType input : {DType::kFloat32, DType::kInt32, DType::kBool}) {
-        const std::optional<DType> output = TfjsOutputType(op, input);
-        if (output) types += Join(NameOf(input), ": '", NameOf(*output), "', ");
-      }
-      if (!types.empty()) Print("  ", NameOf(op), ": { ", types, "},\n");
-    }
-    Print("} as const;\n");
-  }
-
-  static void Print(const auto&... parts) { std::fputs(Join(parts...).c_str(), stdout); }
-
  private:
   template <class Enum, size_t... kValue>
   static void PrintEnum(const string& name, std::index_sequence<kValue...> /*values*/) {
@@ -175,17 +162,45 @@ class Printer {
   std::set<string> printed_;
 };
 
+// Prints the row that js/common/reductions.ts describes.
+template <ReduceOp kOp>
+void PrintReduction() {
+  constexpr ReduceOpRow kRow = RowOf(kOp);
+  const bool has_nan_form =
+      std::ranges::any_of(kReduceOpRows, [](const auto& row) { return row.keeping_nan == kOp; });
+  const bool is_nan_form = kRow.keeping_nan.has_value();
+  const auto flag = [](const char* name, bool is_set) {
+    return Join(name, is_set ? ": true, " : ": false, ");
+  };
+  string types;
+  for (const DType input : {DType::kFloat32, DType::kInt32, DType::kBool}) {
+    const std::optional<DType> output = TfjsOutputType(kOp, input);
+    if (output) types += Join(NameOf(input), ": '", NameOf(*output), "', ");
+  }
+  Print("  ", kRow.name, ": { result: '", EnumeratorName<kRow.result>(), "', ",
+        flag("isNanForm", is_nan_form), flag("isSummary", has_nan_form || is_nan_form),
+        flag("takesCorrection", kRow.merge == MergeRule::kMoments),
+        flag("takesWeights", has_nan_form && kRow.result != ResultRule::kElement),
+        flag("inTfjs", kRow.in_tfjs), "tfjsTypes: { ", types, "} },\n");
+}
+
+template <size_t... kId>
+void PrintReductions(std::index_sequence<kId...> /*ids*/) {
+  Print("export const REDUCTIONS = {\n");
+  (PrintReduction<static_cast<ReduceOp>(kId)>(), ...);
+  Print("} as const;\n");
+}
+
 }  // namespace
 }  // namespace lanefold
 
 int main() {
   using namespace lanefold;
   Printer printer;
-  Printer::Print(
-      "// Written by wasm/encoders.cc.\n",
-      "import type { CommandWriter, Operand } from '../../js/tfjs/command-writer.js';\n");
+  Print("// Written by wasm/encoders.cc.\n",
+        "import type { CommandWriter, Operand } from '../../js/tfjs/command-writer.js';\n");
   printer.Of(DType());
   printer.Of(planner::ValueKind());
   AllKernelList::ForEach([&]<class Command>() { printer.PrintCommand<Command>(); });
-  Printer::PrintReductions();
+  PrintReductions(std::make_index_sequence<kReduceOpCount>());
 }

@@ -2,9 +2,9 @@ import { aliasKernels } from './alias.js';
 import { batchNorm } from './batch-norm.js';
 import { binaryKernels } from './binary.js';
 import { cast } from './cast.js';
+import { compoundKernels } from './compound.js';
 import { concatKernels } from './concat.js';
 import { fillKernels } from './fill.js';
-import { fusedKernels } from './fused.js';
 import { gather } from './gather.js';
 import type { NativeKernel } from './kernel.js';
 import { matMulKernels } from './matmul.js';
@@ -37,5 +37,5 @@ export const guestKernels: readonly NativeKernel[] = [
   ...binaryKernels,
   ...fillKernels,
   batchNorm,
-  ...fusedKernels,
+  ...compoundKernels,
 ];

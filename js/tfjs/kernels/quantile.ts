@@ -2,8 +2,8 @@ import type { TensorInfo } from '@tensorflow/tfjs-core';
 import { axisMask, reducedShape } from '../../common/shapes.js';
 import { flat, reshaped } from '../command-writer.js';
 import { runFill, runQuantile, runTranspose } from '../commands.js';
+import { kernelNameOf, type QuantileAttrs } from '../compound.js';
 import { bitsOf } from '../dtypes.js';
-import { kernelNameOf, type QuantileAttrs } from '../fused.js';
 import type { NativeKernel } from './kernel.js';
 
 export const quantile: NativeKernel<{ x: TensorInfo }, QuantileAttrs> = {

@@ -1,10 +1,11 @@
 import type { TensorInfo } from '@tensorflow/tfjs-core';
+import { REDUCTIONS } from '../../common/reductions.js';
 import { type Axes, axisMask, parseAxis, reducedShape, show } from '../../common/shapes.js';
 import type { Call } from '../call.js';
 import type { Operand } from '../command-writer.js';
 import { runReduce } from '../commands.js';
 import { settings } from '../config.js';
-import { outputDtype, type ReduceOp } from '../reduce-ops.js';
+import { outputDtype, type ReduceOp, TFJS_KERNELS } from '../reduce-ops.js';
 import type { NativeKernel } from './kernel.js';
 
 /**
@@ -51,7 +52,7 @@ function overAxes(
 }
 
 const max: NativeKernel<Inputs, { reductionIndices: Axes; keepDims: boolean }> = {
-  name: 'Max',
+  name: TFJS_KERNELS.max,
   run: (call, { x }, attrs) => reduce(call, 'max', x, attrs.reductionIndices, attrs.keepDims),
 };
 
@@ -76,14 +77,9 @@ function indexAlongAxis(name: string, op: ReduceOp): NativeKernel<Inputs, { axis
   };
 }
 
-export const reduceKernels: NativeKernel[] = [
-  overAxes('Sum', 'sum'),
-  overAxes('Mean', 'mean'),
-  overAxes('Prod', 'prod'),
-  overAxes('Min', 'min'),
-  max,
-  overAxes('All', 'all'),
-  overAxes('Any', 'any'),
-  indexAlongAxis('ArgMin', 'argmin'),
-  indexAlongAxis('ArgMax', 'argmax'),
-];
+export const reduceKernels: NativeKernel[] = (
+  Object.entries(TFJS_KERNELS) as [ReduceOp, string][]
+).map(([op, name]) => {
+  if (op === 'max') return max;
+  return REDUCTIONS[op].result === 'index' ? indexAlongAxis(name, op) : overAxes(name, op);
+});

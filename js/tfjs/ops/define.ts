@@ -1,8 +1,13 @@
-// Makes one differentiable function of a fused kernel and its stand-in for other backends.
+// Makes one differentiable function of a compound op's kernel and its stand-in for other backends.
 import * as tf from '@tensorflow/tfjs-core';
 import { sizeOf } from '../../common/shapes.js';
+import {
+  type CompoundOp,
+  type CompoundReduction,
+  kernelNameOf,
+  type ReductionAttrs,
+} from '../compound.js';
 import type { HeapDtype } from '../dtypes.js';
-import { type FusedOp, type FusedReduction, kernelNameOf, type ReductionAttrs } from '../fused.js';
 import { outputDtype } from '../reduce-ops.js';
 
 type Tensor = tf.Tensor;
@@ -46,7 +51,7 @@ export function withGradient<Attrs>(definition: Definition<Attrs>): Op<Attrs> {
 
 /** The kernel where the backend has it, and else the composition. */
 export function define<Attrs extends tf.NamedAttrMap>(
-  op: FusedOp,
+  op: CompoundOp,
   definition: Definition<Attrs>,
 ): Op<Attrs> {
   const kernelName = kernelNameOf(op);
@@ -93,7 +98,7 @@ interface ReductionDefinition {
 
 export type Reduction = Op<ReductionAttrs>;
 
-export function defineReduction(op: FusedReduction, definition: ReductionDefinition): Reduction {
+export function defineReduction(op: CompoundReduction, definition: ReductionDefinition): Reduction {
   return define<ReductionAttrs>(op, {
     compose: (x, attrs) => composeReduction(op, definition, x, attrs),
     gradient: (dy, x, attrs) =>
@@ -113,7 +118,7 @@ function promote(rows: Tensor, fromIntegers: ReductionDefinition['fromIntegers']
 
 /** Keeps the compositions to matrices with elements: stock wasm mishandles high ranks and none. */
 export function composeReduction(
-  op: FusedReduction | 'mean',
+  op: CompoundReduction | 'mean',
   { empty, compose, fromIntegers }: Omit<ReductionDefinition, 'gradient'>,
   x: Tensor,
   { axes, keepDims, parameter }: ReductionAttrs,

@@ -1,7 +1,7 @@
 // logSumExp, softmax and logSoftmax.
 import * as tf from '@tensorflow/tfjs-core';
 import { sizeOf } from '../../common/shapes.js';
-import type { SoftmaxAttrs } from '../fused.js';
+import type { SoftmaxAttrs } from '../compound.js';
 import { define, defineReduction, float, type Reduction } from './define.js';
 import { finiteOr, rowMax, rowSum } from './pieces.js';
 

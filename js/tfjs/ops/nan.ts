@@ -1,6 +1,6 @@
 // The reductions that skip NaN.
 import * as tf from '@tensorflow/tfjs-core';
-import type { ReductionAttrs } from '../fused.js';
+import type { ReductionAttrs } from '../compound.js';
 import { defineReduction, float, type Reduction } from './define.js';
 import { isNumber, oneIfZero, rescale, rowMax, rowMean, rowMin, rowSum, share } from './pieces.js';
 import { deviations, shiftedToZero } from './spread.js';

@@ -1,7 +1,7 @@
 // Norms, and the sums that they are made of.
 import * as tf from '@tensorflow/tfjs-core';
 import type { Norm } from '../../common/norms.js';
-import type { ReductionAttrs } from '../fused.js';
+import type { ReductionAttrs } from '../compound.js';
 import { defineReduction, float, type Reduction } from './define.js';
 import { finiteOr, oneIfZero, rescale, rowMax, rowMin, rowSum, share } from './pieces.js';
 

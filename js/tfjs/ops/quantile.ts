@@ -1,7 +1,7 @@
 // Medians and quantiles.
 import * as tf from '@tensorflow/tfjs-core';
 import type { QuantileMethod } from '../../common/quantiles.js';
-import type { QuantileAttrs, ReductionAttrs } from '../fused.js';
+import type { QuantileAttrs, ReductionAttrs } from '../compound.js';
 import { composeReduction, countOf, define, float, keptShape } from './define.js';
 import { isNumber, rowMin, share } from './pieces.js';
 

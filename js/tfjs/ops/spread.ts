@@ -1,6 +1,6 @@
 // Mean, variance and standard deviation.
 import * as tf from '@tensorflow/tfjs-core';
-import { kernelNameOf, type ReductionAttrs } from '../fused.js';
+import { kernelNameOf, type ReductionAttrs } from '../compound.js';
 import {
   composeReduction,
   countOf,

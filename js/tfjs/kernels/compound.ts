@@ -1,10 +1,10 @@
 import type { TensorInfo } from '@tensorflow/tfjs-core';
 import {
-  FUSED_REDUCTIONS,
+  COMPOUND_REDUCTIONS,
   kernelNameOf,
   type ReductionAttrs,
   type SoftmaxAttrs,
-} from '../fused.js';
+} from '../compound.js';
 import type { NativeKernel } from './kernel.js';
 import { quantile } from './quantile.js';
 import { moments, reduce } from './reduce.js';
@@ -12,7 +12,7 @@ import { softmax } from './softmax.js';
 
 type Kernel<Attrs> = NativeKernel<{ x: TensorInfo }, Attrs>;
 
-const reductions = FUSED_REDUCTIONS.map(
+const reductions = COMPOUND_REDUCTIONS.map(
   (op): Kernel<ReductionAttrs> => ({
     name: kernelNameOf(op),
     run: (call, { x }, { axes, keepDims, parameter }) =>
@@ -33,7 +33,7 @@ const softmaxes = (['softmax', 'logSoftmax'] as const).map(
 );
 
 /** The kernels behind lanefold/ops. */
-export const fusedKernels: NativeKernel[] = [
+export const compoundKernels: NativeKernel[] = [
   ...reductions,
   meanAndVariance,
   quantile,

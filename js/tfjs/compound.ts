@@ -1,26 +1,14 @@
-// What lanefold/ops and the kernels behind it agree on.
+// What the compound ops of lanefold/ops and the kernels behind them agree on.
+import { REDUCE_OPS, type ReduceOp, TFJS_KERNELS } from './reduce-ops.js';
 
-/** The ops of js/tfjs/reduce-ops.ts that TF.js has no kernel for. */
-export const FUSED_REDUCTIONS = [
-  'variance',
-  'std',
-  'logSumExp',
-  'sumAbs',
-  'sumSquare',
-  'minAbs',
-  'maxAbs',
-  'euclideanNorm',
-  'powerNorm',
-  'nanSum',
-  'nanMean',
-  'nanMin',
-  'nanMax',
-  'nanVariance',
-  'nanStd',
-] as const;
+/** The reductions that TF.js has no kernel for. */
+export type CompoundReduction = Exclude<ReduceOp, keyof typeof TFJS_KERNELS>;
 
-export type FusedReduction = (typeof FUSED_REDUCTIONS)[number];
-export type FusedOp = FusedReduction | 'moments' | 'quantile' | 'softmax' | 'logSoftmax';
+export const COMPOUND_REDUCTIONS = REDUCE_OPS.filter(
+  (op): op is CompoundReduction => !(op in TFJS_KERNELS),
+);
+
+export type CompoundOp = CompoundReduction | 'moments' | 'quantile' | 'softmax' | 'logSoftmax';
 
 export type ReductionAttrs = {
   /** Distinct, ascending and not negative. */
@@ -36,6 +24,6 @@ export type QuantileAttrs = Omit<ReductionAttrs, 'parameter'> & { rank: number; 
 export type SoftmaxAttrs = { axis: number };
 
 /** The prefix keeps these apart from any kernel that TF.js has or may gain. */
-export function kernelNameOf(op: FusedOp): string {
+export function kernelNameOf(op: CompoundOp): string {
   return `Lanefold${op.charAt(0).toUpperCase()}${op.slice(1)}`;
 }
