@@ -6,7 +6,7 @@ import { Readable } from 'node:stream';
 import { before, test } from 'node:test';
 import { Accumulator, init, reduce } from 'lanefold/core';
 import { runModule, runNode } from '../support/node.mjs';
-import { assertClose, reference, uniform } from './core-reference.mjs';
+import { assertClose, reference, uniform } from './core-support.mjs';
 
 before(() => init());
 

@@ -4,7 +4,7 @@ import { readFileSync } from 'node:fs';
 import path from 'node:path';
 import { before, test } from 'node:test';
 import { canonicalRequest, init, reduce, runOp } from 'lanefold/core';
-import { assertClose, fromHalf, toHalves } from './core-reference.mjs';
+import { assertClose, fromHalf, toHalves } from './core-support.mjs';
 
 before(() => init());
 

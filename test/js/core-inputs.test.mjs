@@ -4,15 +4,8 @@ import { before, test } from 'node:test';
 import * as arrow from 'apache-arrow';
 import fc from 'fast-check';
 import { hold, init, logSoftmax, reduce, scan, softmax } from 'lanefold/core';
-import {
-  ARRAYS,
-  assertClose,
-  numberIn,
-  positionsOf,
-  REFERENCES,
-  toHalves,
-  uniform,
-} from './core-reference.mjs';
+import { ARRAYS, assertClose, numberIn, positionsOf, toHalves, uniform } from './core-support.mjs';
+import { REFERENCES } from './float64-reference.mjs';
 
 before(() => init());
 

@@ -5,17 +5,8 @@ import * as arrow from 'apache-arrow';
 import fc from 'fast-check';
 import { Accumulator, argSort, hold, init, reduce, sort, topK } from 'lanefold/core';
 import { runModule } from '../support/node.mjs';
-import { assertClose, uniform } from './core-reference.mjs';
-import {
-  linesOf,
-  METHODS,
-  makeInput,
-  masked,
-  orderOf,
-  quantileOf,
-  recipes,
-  sizeOf,
-} from './core-stats-reference.mjs';
+import { assertClose, METHODS, makeInput, masked, recipes, uniform } from './core-support.mjs';
+import { linesOf, orderOf, quantileOf, sizeOf } from './float64-reference.mjs';
 
 before(() => init());
 

@@ -4,7 +4,8 @@ import { runInNewContext } from 'node:vm';
 import fc from 'fast-check';
 import { init, reduce } from 'lanefold/core';
 import { runModule } from '../support/node.mjs';
-import { assertClose, REFERENCES, reference, uniform } from './core-reference.mjs';
+import { assertClose, reference, uniform } from './core-support.mjs';
+import { REFERENCES } from './float64-reference.mjs';
 
 before(() => init());
 

@@ -4,8 +4,8 @@ import { before, test } from 'node:test';
 import * as arrow from 'apache-arrow';
 import fc from 'fast-check';
 import { cosine, groupBy, histogram, hold, init, inner, reduce } from 'lanefold/core';
-import { assertClose, REFERENCES, uniform } from './core-reference.mjs';
-import { linesOf, makeInput, masked, recipes, sizeOf } from './core-stats-reference.mjs';
+import { assertClose, makeInput, masked, recipes, uniform } from './core-support.mjs';
+import { linesOf, REFERENCES, sizeOf } from './float64-reference.mjs';
 
 before(() => init());
 

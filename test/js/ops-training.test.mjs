@@ -6,7 +6,7 @@ import '@tensorflow/tfjs-backend-wasm';
 import 'lanefold';
 import { accelerate } from 'lanefold/accelerate';
 import * as ops from 'lanefold/ops';
-import { assertClose, CASES } from './ops-reference.mjs';
+import { assertClose, CASES } from './ops-cases.mjs';
 
 const wave = (seed) => tf.randomUniform([3, 4], 1, 3, 'float32', seed);
 

@@ -7,7 +7,7 @@ import * as tf from '@tensorflow/tfjs-core';
 import fc from 'fast-check';
 import { configure } from 'lanefold';
 import * as ops from 'lanefold/ops';
-import { assertClose, CASES, evaluate, problems } from './ops-reference.mjs';
+import { assertClose, CASES, evaluate, problems } from './ops-cases.mjs';
 
 beforeEach(() => tf.engine().startScope());
 afterEach(() => tf.engine().endScope());

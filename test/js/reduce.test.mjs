@@ -4,6 +4,7 @@ import { afterEach, before, beforeEach, describe, test } from 'node:test';
 import * as tf from '@tensorflow/tfjs';
 import fc from 'fast-check';
 import { configure } from 'lanefold';
+import { linesOf, REFERENCES, sizeOf } from './float64-reference.mjs';
 
 before(() => tf.setBackend('lanefold'));
 beforeEach(() => tf.engine().startScope());
@@ -163,31 +164,19 @@ test('bad axes and types are named', () => {
 });
 
 describe('against a float64 reference', () => {
-  const total = (xs) => xs.reduce((sum, x) => sum + x, 0);
-  const first = (xs, sign) => {
-    const best = sign * Math.max(...xs.filter((x) => !Number.isNaN(x)).map((x) => sign * x));
-    return Math.max(xs.indexOf(best), 0);
-  };
-  // Zeros and infinities first: then no finite factor can overflow or underflow in their way.
-  const product = (xs) => {
-    const [special, ordinary] = [true, false].map((wanted) =>
-      xs.filter((x) => (x === 0 || !Number.isFinite(x)) === wanted),
-    );
-    if (special.length > 0) return [...special, ...ordinary.map(Math.sign)].reduce((a, b) => a * b);
-    const exponents = ordinary.map((x) => Math.round(Math.log2(Math.abs(x))));
-    return ordinary.reduce((a, x, i) => a * (x / 2 ** exponents[i]), 1) * 2 ** total(exponents);
-  };
-  const REFERENCES = {
-    sum: (xs, exact) =>
-      exact ? [xs.reduce((a, b) => (a + b) | 0, 0)] : [total(xs), total(xs.map(Math.abs))],
-    mean: (xs) => [total(xs) / xs.length, total(xs.map(Math.abs)) / xs.length],
-    prod: (xs, exact) => (exact ? [xs.reduce(Math.imul, 1)] : [product(xs), product(xs)]),
-    min: (xs) => [Math.min(...xs)],
-    max: (xs) => [Math.max(...xs)],
-    argMin: (xs) => [first(xs, -1)],
-    argMax: (xs) => [first(xs, 1)],
-    all: (xs) => [Number(xs.every(Boolean))],
-    any: (xs) => [Number(xs.some(Boolean))],
+  const { sum, sumAbs, mean, prod } = REFERENCES;
+  const exactly = (name) => (xs) => [REFERENCES[name](xs)];
+  /** Each gives the result and, unless that must be exact, the scale of its error. */
+  const EXPECTED = {
+    sum: (xs, wraps) => (wraps ? [sum(xs) | 0] : [sum(xs), sumAbs(xs)]),
+    mean: (xs) => [mean(xs), sumAbs(xs) / xs.length],
+    prod: (xs, wraps) => (wraps ? [xs.reduce(Math.imul, 1)] : [prod(xs), prod(xs)]),
+    min: exactly('min'),
+    max: exactly('max'),
+    argMin: exactly('argmin'),
+    argMax: exactly('argmax'),
+    all: exactly('all'),
+    any: exactly('any'),
   };
   const ELEMENTS = {
     float32: fc
@@ -199,7 +188,6 @@ describe('against a float64 reference', () => {
     int32: fc.integer(),
     bool: fc.integer({ min: 0, max: 1 }),
   };
-  const sizeOf = (shape) => tf.util.sizeFromShape(shape);
   const extents = fc.oneof(fc.integer({ min: 1, max: 5 }), fc.integer({ min: 1, max: 150 }));
   const cases = (op) =>
     fc
@@ -222,23 +210,13 @@ describe('against a float64 reference', () => {
         }),
       );
 
-  function group({ shape, axes, data }) {
-    const kept = [...shape.keys()].filter((axis) => !axes.includes(axis));
-    const groups = Array.from({ length: sizeOf(kept.map((axis) => shape[axis])) }, () => []);
-    const strides = tf.util.computeStrides(shape);
-    data.forEach((x, i) => {
-      const place = tf.util.indexToLoc(i, shape.length, strides);
-      groups[kept.reduce((output, axis) => output * shape[axis] + place[axis], 0)].push(x);
-    });
-    return groups;
-  }
-
-  for (const [op, reference] of Object.entries(REFERENCES)) {
+  for (const [op, reference] of Object.entries(EXPECTED)) {
     test(op, () => {
       const property = fc.property(cases(op), (input) => {
         configure({ flow: input.flow });
         const actual = values(tf[op](tf.tensor(input.data, input.shape, input.dtype), input.axes));
-        for (const [i, xs] of group(input).entries()) {
+        for (const [i, line] of linesOf(input.shape, input.axes).entries()) {
+          const xs = line.map((at) => input.data[at]);
           const [expected, scale] = reference(xs, input.dtype !== 'float32');
           const wanted = scale === undefined ? expected : Math.fround(expected);
           // Either zero will do: among equals, which one min and max return is left open.

@@ -3,6 +3,7 @@ import { before, describe, test } from 'node:test';
 import * as tf from '@tensorflow/tfjs';
 import fc from 'fast-check';
 import 'lanefold';
+import * as exact from './float64-reference.mjs';
 
 before(async () => assert.ok(await tf.setBackend('lanefold')));
 
@@ -10,16 +11,6 @@ const valuesOf = (f) => tf.tidy(() => Array.from(f().dataSync()));
 const rounded = (values) => values.map(Math.fround);
 const softmax = (logits, dim) => tf.engine().runKernel('Softmax', { logits }, { dim });
 const logSoftmax = (logits, axis) => tf.engine().runKernel('LogSoftmax', { logits }, { axis });
-
-/** The flat indices of each line along `axis`. */
-function* linesOf(shape, axis) {
-  const length = shape.at(axis);
-  const width = tf.util.sizeFromShape(shape.slice(axis).slice(1));
-  for (let line = 0; line * length < tf.util.sizeFromShape(shape); line++) {
-    const first = Math.floor(line / width) * length * width + (line % width);
-    yield Array.from({ length }, (_, i) => first + i * width);
-  }
-}
 
 function assertNear(actual, expected, tolerance) {
   if (Object.is(actual, Math.fround(expected))) return;
@@ -149,22 +140,20 @@ describe('cumsum and cumprod', () => {
   });
 
   const factors = fc.integer({ min: 500, max: 2000 }).map((n) => (n % 2 ? n : -n) / 1000);
-  for (const [name, op, identity, combine] of [
-    ['cumsum', tf.cumsum, 0, (a, b) => a + b],
-    ['cumprod', tf.cumprod, 1, (a, b) => a * b],
+  for (const [name, identity] of [
+    ['cumsum', 0],
+    ['cumprod', 1],
   ]) {
     test(`${name} agrees with a float64 running total`, () => {
       const agrees = ({ data, shape, axis }, exclusive, reverse) => {
-        const actual = valuesOf(() => op(tf.tensor(data, shape), axis, exclusive, reverse));
+        const actual = valuesOf(() => tf[name](tf.tensor(data, shape), axis, exclusive, reverse));
         assert.equal(actual.length, data.length);
-        for (const line of linesOf(shape, axis)) {
-          let [total, scale] = [identity, identity];
-          for (const at of reverse ? line.reverse() : line) {
-            if (exclusive) assertNear(actual[at], total, scale * 2 ** -21 + 2 ** -149);
-            total = combine(total, data[at]);
-            scale = combine(scale, Math.abs(data[at]));
-            if (!exclusive) assertNear(actual[at], total, scale * 2 ** -21 + 2 ** -149);
-          }
+        for (const line of exact.linesOf(shape, [axis])) {
+          if (reverse) line.reverse();
+          const xs = [...(exclusive ? [identity] : []), ...line.map((at) => data[at])];
+          const [totals, scales] = [xs, xs.map(Math.abs)].map(exact[name]);
+          for (const [i, at] of line.entries())
+            assertNear(actual[at], totals[i], scales[i] * 2 ** -21 + 2 ** -149);
         }
       };
       fc.assert(fc.property(tensors(factors), fc.boolean(), fc.boolean(), agrees), RUNS);
@@ -221,15 +210,10 @@ describe('softmax and logSoftmax', () => {
       const plain = valuesOf(() => softmax(tf.tensor(data, shape), axis));
       const logs = valuesOf(() => logSoftmax(tf.tensor(data, shape), axis));
       assert.deepEqual([plain.length, logs.length], [data.length, data.length]);
-      for (const line of linesOf(shape, axis)) {
-        const max = Math.max(...line.map((at) => data[at]));
-        const terms = line.map((at) => Math.exp(data[at] - max)).sort((a, b) => a - b);
-        const rest = terms.slice(0, -1).reduce((a, b) => a + b, Number.isFinite(max) ? 0 : NaN);
-        for (const at of line) {
-          const log = data[at] - max - Math.log1p(rest);
-          assertNear(logs[at], log, -log * 2 ** -21 + 2 ** -120);
-          assertNear(plain[at], Math.exp(log), Math.exp(log) * 2 ** -21 + 2 ** -126);
-        }
+      const expected = exact.mapLines({ input: data, shape, axes: [axis] }, exact.logSoftmax);
+      for (const [at, log] of expected.entries()) {
+        assertNear(logs[at], log, -log * 2 ** -21 + 2 ** -120);
+        assertNear(plain[at], Math.exp(log), Math.exp(log) * 2 ** -21 + 2 ** -126);
       }
     };
     fc.assert(fc.property(tensors(logits), agrees), RUNS);

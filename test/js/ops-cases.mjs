@@ -1,49 +1,30 @@
-// lanefold/ops in float64, one output at a time, and the inputs to compare them on.
+// Each op of lanefold/ops with its reference and the scale of its error, and inputs to compare them on.
 import assert from 'node:assert/strict';
 import fc from 'fast-check';
+import {
+  linesOf,
+  logSoftmax,
+  orderOf,
+  powerNorm,
+  quantileOf,
+  REFERENCES,
+  sizeOf,
+  softmax,
+  variance,
+  withoutNan,
+} from './float64-reference.mjs';
 
-const sum = (xs) => xs.reduce((a, b) => a + b, 0);
-const mean = (xs) => sum(xs) / xs.length;
-const numbers = (xs) => xs.filter((x) => !Number.isNaN(x));
-const magnitudes = (xs) => xs.map(Math.abs);
-const orNan = (pick) => (xs) =>
-  xs.length > 0 && xs.every(Number.isNaN) ? NaN : pick(...numbers(xs));
+const { logSumExp, sumAbs } = REFERENCES;
+const meanAbs = (xs) => sumAbs(xs) / xs.length;
+const inOrder = (xs) => orderOf(xs).map((i) => xs[i]);
 
-function variance(xs, correction) {
-  const center = mean(xs);
-  return sum(xs.map((x) => (x - center) ** 2)) / Math.max(xs.length - correction, 0);
-}
-
-/** The two values around quantile `q`, and how far it lies from the first to the second. */
-function around(xs, q) {
-  const sorted = xs.toSorted((a, b) => (a < b ? -1 : a > b ? 1 : 0));
-  const place = q * (xs.length - 1);
-  return [sorted[Math.floor(place)], sorted[Math.ceil(place)], place % 1];
-}
-
-const quantile = (q, method, fractionOf = (fraction) => fraction) => ({
+const quantile = (q, method) => ({
   run: (ops, x, axes, keepDims) => ops.quantile(x, q, axes, keepDims, { method }),
-  exact(xs) {
-    if (xs.length === 0 || xs.some(Number.isNaN)) return NaN;
-    const [low, high, part] = around(xs, q);
-    const fraction = fractionOf(part, Math.floor(q * (xs.length - 1)));
-    if (fraction === 0 || fraction === 1 || low === high) return fraction === 1 ? high : low;
-    const mixed = low * (1 - fraction) + high * fraction;
-    return Number.isNaN(mixed) ? Math.sign(fraction - 0.5) * Infinity || 0 : mixed;
-  },
-  scale: (xs) => Math.max(...magnitudes(around(xs, q).slice(0, 2))),
+  exact: (xs) => (xs.some(Number.isNaN) ? NaN : quantileOf(inOrder(xs), q, method)),
+  scale: (xs) =>
+    REFERENCES.maxAbs(['lower', 'higher'].map((end) => quantileOf(inOrder(xs), q, end))),
   needsScratch: true,
 });
-
-function logSumExp(xs) {
-  const max = Math.max(...xs);
-  return Number.isFinite(max) ? max + Math.log(sum(xs.map((x) => Math.exp(x - max)))) : max;
-}
-
-const logSoftmax = (xs) => {
-  const shifted = xs.map((x) => x - Math.max(...xs));
-  return shifted.map((x) => x - Math.log(sum(shifted.map(Math.exp))));
-};
 
 const norm = (order, exact, more) => ({
   run: (ops, x, axes, keepDims) => ops.norm(x, order, axes, keepDims),
@@ -53,18 +34,18 @@ const norm = (order, exact, more) => ({
 });
 
 /**
- * `exact` gives one output from its elements, or for `keepsShape` one for each. Errors are measured
- * against `scale`, by default the result itself. Results are float32, unless `keepsType`.
+ * `exact` gives one output from its elements, or for `keepsShape` one for each; by default it is the
+ * reference of the same name. Errors are measured against `scale`, by default the result itself.
+ * Results are float32, unless `keepsType`.
  */
 export const CASES = {
   mean: {
     run: (ops, ...args) => ops.moments(...args).mean,
-    exact: mean,
-    scale: (xs) => mean(magnitudes(xs)),
+    scale: meanAbs,
   },
   'moments.variance': {
     run: (ops, ...args) => ops.moments(...args).variance,
-    exact: (xs) => variance(xs, 0),
+    exact: REFERENCES.variance,
   },
   variance: { run: (ops, ...args) => ops.variance(...args, 1), exact: (xs) => variance(xs, 1) },
   std: {
@@ -73,34 +54,31 @@ export const CASES = {
   },
   median: { ...quantile(0.5), run: undefined },
   'quantile linear': quantile(0.3),
-  'quantile lower': quantile(0.7, 'lower', () => 0),
-  'quantile higher': quantile(0.1, 'higher', Math.ceil),
-  'quantile nearest': quantile(0.5, 'nearest', (part, rank) => (part > 0 ? rank % 2 : 0)),
-  'quantile midpoint': quantile(0.9, 'midpoint', () => 0.5),
-  logSumExp: { exact: logSumExp, scale: (xs) => 1 + Math.abs(logSumExp(xs)) },
-  sumAbs: { exact: (xs) => sum(magnitudes(xs)) },
-  sumSquare: { exact: (xs) => sum(xs.map((x) => x * x)) },
-  nanSum: {
-    exact: (xs) => sum(numbers(xs)),
-    scale: (xs) => sum(magnitudes(numbers(xs))),
-  },
-  nanMean: { exact: (xs) => mean(numbers(xs)), scale: (xs) => mean(magnitudes(numbers(xs))) },
-  nanVariance: { exact: (xs) => variance(numbers(xs), 0) },
+  'quantile lower': quantile(0.7, 'lower'),
+  'quantile higher': quantile(0.1, 'higher'),
+  'quantile nearest': quantile(0.5, 'nearest'),
+  'quantile midpoint': quantile(0.9, 'midpoint'),
+  logSumExp: { scale: (xs) => 1 + Math.abs(logSumExp(xs)) },
+  sumAbs: {},
+  sumSquare: {},
+  nanSum: { scale: (xs) => sumAbs(withoutNan(xs)) },
+  nanMean: { scale: (xs) => meanAbs(withoutNan(xs)) },
+  nanVariance: {},
   nanStd: {
     run: (ops, ...args) => ops.nanStd(...args, 0.5),
-    exact: (xs) => Math.sqrt(variance(numbers(xs), 0.5)),
+    exact: (xs) => Math.sqrt(variance(withoutNan(xs), 0.5)),
   },
-  nanMin: { exact: orNan(Math.min), keepsType: true, empty: { int32: 2 ** 31 - 1, bool: 1 } },
-  nanMax: { exact: orNan(Math.max), keepsType: true, empty: { int32: -(2 ** 31), bool: 0 } },
-  'norm 1': norm(1, (xs) => sum(magnitudes(xs))),
-  'norm 2': norm(2, (xs) => Math.sqrt(sum(xs.map((x) => x * x)))),
-  'norm 3': norm(3, (xs) => Math.cbrt(sum(magnitudes(xs).map((x) => x ** 3)))),
-  'norm 0.5': norm(0.5, (xs) => sum(magnitudes(xs).map(Math.sqrt)) ** 2),
-  'norm Infinity': norm(Infinity, (xs) => Math.max(0, ...magnitudes(xs))),
-  'norm -Infinity': norm(-Infinity, (xs) => Math.min(...magnitudes(xs))),
+  nanMin: { keepsType: true, empty: { float32: Infinity, int32: 2 ** 31 - 1, bool: 1 } },
+  nanMax: { keepsType: true, empty: { float32: -Infinity, int32: -(2 ** 31), bool: 0 } },
+  'norm 1': norm(1, sumAbs),
+  'norm 2': norm(2, REFERENCES.norm),
+  'norm 3': norm(3, (xs) => powerNorm(xs, 3)),
+  'norm 0.5': norm(0.5, (xs) => powerNorm(xs, 0.5)),
+  'norm Infinity': norm(Infinity, REFERENCES.maxAbs),
+  'norm -Infinity': norm(-Infinity, REFERENCES.minAbs),
   softmax: {
     run: (ops, x, [axis]) => ops.softmax(x, axis),
-    exact: (xs) => logSoftmax(xs).map(Math.exp),
+    exact: softmax,
     scale: () => 1,
     oneAxis: true,
     keepsShape: true,
@@ -113,25 +91,17 @@ export const CASES = {
     keepsShape: true,
   },
 };
-for (const [name, entry] of Object.entries(CASES))
+for (const [name, entry] of Object.entries(CASES)) {
   entry.run ??= (ops, ...args) => ops[name](...args);
-
-const sizeOf = (shape) => shape.reduce((a, b) => a * b, 1);
+  entry.exact ??= REFERENCES[name];
+}
 
 /** The shape of the result, and for each element its exact value and the scale of its error. */
 export function evaluate(entry, { values, shape, axes, keepDims, dtype }) {
   const isReduced = (axis) => axes.includes(axis) || axes.includes(axis - shape.length);
   const kept = shape.map((extent, axis) => (isReduced(axis) ? 1 : extent));
-  const groups = Array.from({ length: sizeOf(kept) }, () => []);
-  for (let i = 0; i < values.length; i++) {
-    let group = 0;
-    for (const [axis, extent] of kept.entries()) {
-      group = group * extent + (Math.floor(i / sizeOf(shape.slice(axis + 1))) % extent);
-    }
-    groups[group].push(i);
-  }
   const outputs = [];
-  for (const [group, members] of groups.entries()) {
+  for (const [group, members] of linesOf(shape, axes).entries()) {
     const xs = members.map((i) => values[i]);
     const describe = (value) => ({ value, scale: entry.scale?.(xs, value) ?? Math.abs(value) });
     const exact = (xs.length === 0 ? entry.empty?.[dtype] : undefined) ?? entry.exact(xs);
