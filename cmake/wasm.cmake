@@ -1,4 +1,4 @@
-# The four WebAssembly binaries. docs/building.md says what each is for.
+# The three WebAssembly binaries. docs/building.md says what each is for.
 
 # The objects are already optimised. Linking at -O1 leaves out Binaryen's inliner, which would put
 # each kernel into its only caller: V8 cannot move a running function to its optimising tier, so a
@@ -60,7 +60,8 @@ add_custom_target(commands DEPENDS commands.ts)
 file(GLOB backend_sources CONFIGURE_DEPENDS wasm/backend/*.cc)
 lanefold_add_embind_module(lanefold ${backend_sources})
 
-# The backend's multiply-add loops again, fused. They run on its stack.
+# The backend's multiply-add loops again, with fma. They run on its stack. -Bsymbolic binds the
+# module's references to its own definitions, so that it imports no table of addresses.
 add_executable(fma wasm/backend/loops.cc src/kernels/depthwise/loops.cc src/kernels/matmul/loops.cc
   src/kernels/matmul/direct.cc src/kernels/matmul/dots.cc src/kernels/matmul/scaled_sums.cc)
 set_target_properties(fma PROPERTIES SUFFIX .wasm)
@@ -69,13 +70,6 @@ target_compile_options(fma PRIVATE ${lanefold_warnings} -mrelaxed-simd)
 target_link_options(fma PRIVATE -sSIDE_MODULE=2 -Wl,-Bsymbolic)
 lanefold_compact(fma)
 target_link_options(lanefold PRIVATE -Wl,--export=__stack_pointer)
-
-# -Bsymbolic binds the guest's references to its own definitions, so that it imports no GOT.
-add_executable(guest wasm/guest.cc)
-set_target_properties(guest PROPERTIES SUFFIX .wasm)
-target_link_libraries(guest PRIVATE kernels)
-target_link_options(guest PRIVATE -sSIDE_MODULE=2 -Wl,-Bsymbolic)
-lanefold_compact(guest)
 
 file(GLOB core_sources CONFIGURE_DEPENDS wasm/core/*.cc)
 lanefold_add_embind_module(core ${core_sources})

@@ -1,5 +1,8 @@
 import type { TensorInfo } from '@tensorflow/tfjs-core';
 import { isExtent, MAX_ELEMENTS, show, sizeOf } from '../common/shapes.js';
+import type { LanefoldBackend } from './backend/backend.js';
+import type { ComplexTensors } from './backend/complex.js';
+import type { Heap } from './backend/heap.js';
 import { CommandWriter, flat, type Operand } from './command-writer.js';
 import { runCast } from './commands.js';
 import {
@@ -9,7 +12,6 @@ import {
   type HeapDtype,
   isHeapDtype,
 } from './dtypes.js';
-import type { Host } from './host.js';
 import { offerScratch, readFailure, stage, stagedBytes } from './staging.js';
 
 export interface Output extends Operand {
@@ -28,25 +30,23 @@ function needStack(frames: number): number {
  * What a JS kernel works with: it turns tensors into operands, runs commands on them, and remembers
  * what was allocated on the way, so that neither a result nor an exception leaves anything behind.
  *
- * A host has one, reused for every call. Kernels are synchronous and never start another through
+ * A backend has one, reused for every call. Kernels are synchronous and never start another through
  * the engine, so calls cannot overlap.
  */
 export class Call extends CommandWriter {
   /** Room for any command but one with a long list of tensors, which goes to scratch. */
   static readonly STAGING_BYTES = 2048;
 
+  private readonly heap: Heap;
   private readonly outputs: TensorInfo[] = [];
   private readonly scratchBlocks: { address: number; bytes: number }[] = [];
   private heapWords = new Int32Array(0);
   /** From `open` until `end` has finished. */
   private isOpen = false;
 
-  /** `staging` is a block of `STAGING_BYTES` that stays allocated as long as the host. */
-  constructor(
-    readonly host: Host,
-    private readonly staging: number,
-  ) {
+  constructor(private readonly backend: LanefoldBackend) {
     super();
+    this.heap = backend.heap;
   }
 
   /** A timeout skips `end`, and a stack overflow puts it off, so this makes up for it. */
@@ -75,23 +75,24 @@ export class Call extends CommandWriter {
   /** A new tensor, uninitialised. The kernel must return it. */
   output(shape: number[], dtype: HeapDtype): Output {
     const size = this.checkedSize(shape);
-    const address = this.host.allocate(size * bytesPerElement(dtype));
-    const tensor = this.host.adopt(address, shape, dtype);
+    const address = this.heap.allocate(size * bytesPerElement(dtype));
+    const tensor = { dataId: this.backend.data.adopt(address, size, dtype), shape, dtype };
     this.outputs.push(tensor);
     return { address, dtype, shape, size, tensor };
   }
 
   /** A new tensor that shares the values of another. */
-  alias(tensor: TensorInfo, shape: number[]): TensorInfo {
-    return this.host.alias(tensor, shape);
+  alias({ dataId, dtype }: TensorInfo, shape: number[]): TensorInfo {
+    this.backend.incRef(dataId);
+    return { dataId, shape, dtype };
   }
 
   discard(tensor: TensorInfo): void {
-    this.host.discard(tensor);
+    this.backend.disposeData(tensor.dataId);
   }
 
-  get complex(): Host['complex'] {
-    return this.host.complex;
+  get complex(): ComplexTensors {
+    return this.backend.complex;
   }
 
   /** Uninitialised values that last until the kernel returns. */
@@ -106,10 +107,10 @@ export class Call extends CommandWriter {
   }
 
   /**
-   * Floats that `make` computes from `source` alone, such as packed weights, and that the host then
+   * Floats that `make` computes from `source` alone, such as packed weights, and that the backend then
    * keeps with it. `key` tells apart all that is made from one tensor.
    *
-   * The kernel must be able to do without. There are none if the host has no cache or no room, nor
+   * The kernel must be able to do without. There are none if the heap has no room, nor
    * the first time that they are asked for, since most tensors are used only once.
    */
   derived(
@@ -123,22 +124,22 @@ export class Call extends CommandWriter {
     const at = (address: number): Operand => ({ address, dtype: 'float32', shape, size });
     // Tensors of several shapes can share their values.
     const name = `${key} ${source.shape}`;
-    const address = this.host.cache?.obtain(source, name, 4 * size, (to) => make(at(to)));
+    const address = this.backend.data.derived.obtain(source, name, 4 * size, (to) => make(at(to)));
     return address ? at(address) : undefined;
   }
 
   /** A copy of the values. Only for a kernel whose output's shape depends on them. */
   read({ address, dtype, size }: Operand, first = 0, count = size - first): HeapArray {
     const start = address + first * bytesPerElement(dtype);
-    return new ARRAY_TYPES[dtype](this.host.memory.buffer, start, count).slice();
+    return new ARRAY_TYPES[dtype](this.heap.module.memory.buffer, start, count).slice();
   }
 
   submit(): void {
     const bytes = stagedBytes(this);
-    const address = bytes <= Call.STAGING_BYTES ? this.staging : this.scratch(bytes);
+    const address = bytes <= Call.STAGING_BYTES ? this.heap.staging : this.scratch(bytes);
     stage(this.wordsUpTo(address + bytes), address, this);
-    while (!this.host.run(address)) {
-      const { problem, scratchBytes } = readFailure(this.host.memory, address);
+    while (!this.heap.module.exports.run(address)) {
+      const { problem, scratchBytes } = readFailure(this.heap.module.memory, address);
       if (scratchBytes === 0) throw new RangeError(this.op ? `${this.op}: ${problem}` : problem);
       const scratch = this.scratch(scratchBytes);
       offerScratch(this.wordsUpTo(address + bytes), address, scratch, scratchBytes);
@@ -148,17 +149,17 @@ export class Call extends CommandWriter {
   /** Frees the call's scratch, and its outputs too if it has failed. */
   end(failed: boolean): void {
     if (failed) {
-      this.host.recover();
+      this.heap.module.recover();
       needStack(CLEAN_UP_FRAMES);
     }
     // Each is forgotten before it is freed: being cut short between may lose it, but not free it twice.
     for (let block = this.scratchBlocks.pop(); block; block = this.scratchBlocks.pop()) {
-      this.host.release(block.address, block.bytes);
+      this.heap.release(block.address, block.bytes);
     }
     for (let output = this.outputs.pop(); output; output = this.outputs.pop()) {
-      if (failed) this.host.discard(output);
+      if (failed) this.backend.disposeData(output.dataId);
     }
-    this.host.cache?.endCall();
+    this.backend.data.derived.endCall();
     this.isOpen = false;
   }
 
@@ -166,19 +167,20 @@ export class Call extends CommandWriter {
   protected stored(tensor: TensorInfo): Operand {
     const { shape } = tensor;
     const size = this.checkedSize(shape);
-    const { address, dtype } = this.host.locate(tensor);
+    const { address, dtype } = this.backend.data.locate(tensor.dataId, size);
     return { address, dtype, shape, size };
   }
 
   private scratch(bytes: number): number {
-    const address = this.host.allocate(bytes);
+    const address = this.heap.allocate(bytes);
     this.scratchBlocks.push({ address, bytes });
     return address;
   }
 
   /** A view of the heap. After growth the old one is empty, or, if the memory is shared, too short. */
   private wordsUpTo(end: number): Int32Array {
-    if (4 * this.heapWords.length < end) this.heapWords = new Int32Array(this.host.memory.buffer);
+    if (4 * this.heapWords.length < end)
+      this.heapWords = new Int32Array(this.heap.module.memory.buffer);
     return this.heapWords;
   }
 

@@ -9,7 +9,6 @@ import { root } from './process.mjs';
 export const BINARIES = {
   lanefold: 'lanefold.wasm',
   fma: 'lanefold-fma.wasm',
-  guest: 'lanefold-guest.wasm',
   core: 'lanefold-core.wasm',
 };
 

@@ -62,11 +62,8 @@ const FROM_TF = {
   '@tensorflow/tfjs-core': `
     if (typeof tf === 'undefined') throw new Error('lanefold: put the script tag for TensorFlow.js first');
     module.exports = tf;`,
-  // tf.min.js has the cpu backend, but does not export its class.
-  '@tensorflow/tfjs-backend-cpu': `
-    const create = require('@tensorflow/tfjs-core').findBackendFactory('cpu');
-    if (!create) throw new Error('lanefold: this TF.js has no cpu backend; load tfjs-backend-cpu first');
-    export const MathBackendCPU = create().constructor;`,
+  // It is imported only for the kernels that it registers, which `tf` must have already.
+  '@tensorflow/tfjs-backend-cpu': 'export {};',
 };
 
 /** @type {esbuild.Plugin} */

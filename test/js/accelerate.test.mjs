@@ -1,23 +1,32 @@
 import assert from 'node:assert/strict';
 import { afterEach, beforeEach, describe, test } from 'node:test';
 import * as tf from '@tensorflow/tfjs';
-import '@tensorflow/tfjs-backend-wasm';
+import { BackendWasm } from '@tensorflow/tfjs-backend-wasm';
+import { compile } from 'lanefold';
 import { accelerate } from 'lanefold/accelerate';
 import { runModule } from '../support/node.mjs';
 
 const kernels = () =>
   new Map(tf.getKernelsForBackend('wasm').map((config) => [config.kernelName, config]));
 const stockKernels = kernels();
-const heap = () => tf.backend().wasm.asm.memory.buffer;
+const stockFactory = tf.findBackendFactory('wasm');
+const valuesOf = (make) => tf.tidy(() => [...make().dataSync()]);
 
 /** Stock turns 0.5 and 256 into false, so the answer tells whose kernel ran. */
-const isAccelerated = () => tf.tidy(() => tf.cast([0.5, 256], 'bool').arraySync().join() === '1,1');
+const isAccelerated = () => valuesOf(() => tf.cast([0.5, 256], 'bool')).join() === '1,1';
 
 function assertStock() {
   const current = kernels();
   assert.deepEqual([...current.keys()].sort(), [...stockKernels.keys()].sort());
   for (const [name, config] of stockKernels) assert.equal(current.get(name), config, name);
+  assert.equal(tf.findBackendFactory('wasm'), stockFactory);
+  assert.ok(tf.backend() instanceof BackendWasm);
   assert.equal(isAccelerated(), false);
+}
+
+function registerDuring(t, kernelName, config) {
+  tf.registerKernel({ kernelName, backendName: 'wasm', ...config });
+  t.after(() => tf.unregisterKernel(kernelName, 'wasm'));
 }
 
 beforeEach(() => tf.setBackend('wasm'));
@@ -29,138 +38,44 @@ describe('while accelerated', () => {
   });
   afterEach(() => restore());
 
-  test("our kernels and stock's work on the same tensors, in place", () => {
-    const image = tf.tensor([1, 2, 3, 4], [1, 2, 2, 1]);
-    const address = tf.backend().getMemoryOffset(image.dataId);
-    const features = tf.conv2d(image.cumsum(2), tf.tensor([1, 10], [1, 1, 1, 2]), 1, 'same');
-    assert.deepEqual(features.mean([1, 2]).arraySync(), [[3.5, 35]]);
-    assert.equal(tf.backend().getMemoryOffset(image.dataId), address);
-    assert.equal(tf.getKernel('Conv2D', 'wasm'), stockKernels.get('Conv2D'));
-  });
-
   test('answers that stock gets wrong are right, and kernels that it lacks are there', () => {
-    tf.tidy(() => {
-      assert.equal(
-        tf
-          .ones([2 ** 25])
-          .sum()
-          .arraySync(),
-        2 ** 25,
-      );
-      assert.deepEqual(tf.zeros([2, 0]).prod(1).arraySync(), [1, 1]);
-      assert.deepEqual(tf.cumsum([[1, 2, 4]], -1).arraySync(), [[1, 3, 7]]);
-      const ids = tf.tensor([0, 1, 0], [3], 'int32');
-      assert.deepEqual(tf.unsortedSegmentSum([1, NaN, 4], ids, 2).arraySync(), [5, NaN]);
-    });
-  });
-
-  test('strings go to the stock kernels', () => {
-    const words = tf.tensor(['a', 'b', 'c']);
-    assert.deepEqual(tf.concat([words.slice(2), words.clone()]).arraySync(), ['c', 'a', 'b', 'c']);
-  });
-
-  test('a large plain product goes to stock only if stock has threads', async (t) => {
-    restore();
-    const { mock } = t.mock.method(stockKernels.get('BatchMatMul'), 'kernelFunc');
-    restore = await accelerate();
-    const [a, b] = [tf.ones([128, 64]), tf.ones([64, 256])];
-    const goesToStock = (...args) => {
-      mock.resetCalls();
-      const product = tf.matMul(...args);
-      assert.deepEqual(
-        [product.min().arraySync(), product.max().arraySync()],
-        Array(2).fill(args[0].shape.at(-1)),
-      );
-      return mock.callCount() > 0;
-    };
-    assert.equal(goesToStock(a, b), false);
-    t.mock.method(tf.backend().wasm.tfjs, 'getThreadsCount', () => 4);
-    assert.equal(goesToStock(a, b), true);
-    assert.equal(goesToStock(a.slice(0, 2), b), false);
-    assert.equal(goesToStock(a, b.transpose(), false, true), false);
-    // Stock would multiply by its packed copy of `b` as it was shaped before.
-    assert.equal(goesToStock(tf.ones([128, 256]), b.reshape([256, 64])), false);
-  });
-
-  test('Neg and Square go to stock for float32 alone', async () => {
-    await tf.setBackend('cpu');
-    const relabelled = tf.tensor([3, 4], [2], 'int32').cast('float32');
-    await tf.setBackend('wasm');
-    for (const x of [tf.tensor([3, 4]), tf.tensor([3, 4], [2], 'int32'), relabelled]) {
-      assert.deepEqual(
-        [x.neg().arraySync(), x.square().arraySync()],
-        [
-          [-3, -4],
-          [9, 16],
-        ],
-      );
-    }
-  });
-
-  test('results that stock gives as float32, and cpu as int32, stay float32', () => {
+    assert.equal(tf.getBackend(), 'wasm');
     assert.deepEqual(
-      tf.floorDiv([7, 1e10, 1], [2, 1, 0]).dataSync(),
-      Float32Array.of(3, 1e10, 1 / 0),
+      valuesOf(() => tf.ones([2 ** 25]).sum()),
+      [2 ** 25],
     );
-    const ints = tf.tensor([1, 7], [2], 'int32');
-    assert.equal(ints.expm1().dtype, 'float32');
-    tf.test_util.expectArraysClose(ints.expm1().dataSync(), [1, 7].map(Math.expm1));
-    assert.deepEqual(ints.floorDiv(tf.scalar(0, 'int32')).dataSync(), Int32Array.of(0, 0));
+    assert.deepEqual(
+      valuesOf(() => tf.cumsum([[1, 2, 4]], -1)),
+      [1, 3, 7],
+    );
+    assert.deepEqual(
+      valuesOf(() => tf.spectral.rfft(tf.tensor([1, 1]))),
+      [2, 0, 0, 0],
+    );
+    const slope = tf.grad((filter) => tf.conv2d(tf.ones([1, 2, 2, 1]), filter, 1, 'valid'));
+    assert.deepEqual(
+      valuesOf(() => slope(tf.ones([1, 1, 1, 1]))),
+      [4],
+    );
   });
 
-  test('an alias keeps its values alive, for stock kernels too', () => {
-    const x = tf.tensor([1, 2, 3, 4]);
-    const clone = x.clone();
-    x.dispose();
-    tf.tensor([9, 9, 9, 9]);
-    assert.deepEqual(tf.maxPool(clone.reshape([2, 2, 1]), 2, 1, 'valid').arraySync(), [[[4]]]);
-  });
-
-  test("stock's fused convolution takes a bias that is an alias of another shape", () => {
-    const bias = tf
-      .tensor([[10, 20]])
-      .reshape([2])
-      .clone();
-    const [x, filter] = [tf.ones([1, 1, 1, 1]), tf.ones([1, 1, 1, 2])];
-    const y = tf.fused.conv2d({ x, filter, bias, strides: 1, pad: 'same' });
-    assert.deepEqual([...y.dataSync()], [11, 21]);
-  });
-
-  test('a cast that cpu only relabelled is read as its label says', async () => {
-    await tf.setBackend('cpu');
-    const floats = tf.tensor([1, 2], [2], 'int32').cast('float32');
-    await tf.setBackend('wasm');
-    assert.deepEqual(floats.cumsum().dataSync(), Float32Array.of(1, 3));
-  });
-
-  test('the heap may grow, before a call or during it', () => {
-    const x = tf.tensor([
-      [1, 2],
-      [3, 4],
-    ]);
-    tf.tidy(() => {
-      const before = heap().byteLength;
-      const grown = tf.zeros([before / 4], 'bool').cast('float32');
-      assert.ok(heap().byteLength > before);
-      assert.equal(grown.sum().arraySync(), 0);
-    });
-    assert.deepEqual(x.cumsum(0).arraySync(), [
-      [1, 2],
+  test('it shares its heap with the lanefold backend, and compile() replays', async () => {
+    const { heap } = tf.backend();
+    const double = compile((x) => x.add(x));
+    for (let i = 0; i < 4; i++)
+      assert.deepEqual(
+        valuesOf(() => double(tf.tensor([i]))),
+        [2 * i],
+      );
+    assert.equal(double.explain().replayed, true);
+    const x = tf.add([1, 2], 1);
+    await tf.setBackend('lanefold');
+    assert.equal(tf.backend().heap, heap);
+    assert.deepEqual(
+      valuesOf(() => double(x)),
       [4, 6],
-    ]);
-  });
-
-  test('neither results nor errors leak tensors or heap', () => {
-    const x = tf.ones([512, 512]);
-    const round = () => {
-      tf.tidy(() => void tf.topk(x.softmax().cumsum(0).transpose(), 300).values.mean(0));
-      assert.throws(() => x.cumsum(2), /axis 2 is out of range/);
-    };
-    const nextBlock = () => tf.tidy(() => tf.backend().getMemoryOffset(tf.zeros([2 ** 18]).dataId));
-    round();
-    const before = [tf.backend().numDataIds(), nextBlock()];
-    for (let i = 0; i < 10; i++) round();
-    assert.deepEqual([tf.backend().numDataIds(), nextBlock()], before);
+    );
+    double.dispose();
   });
 
   test('it lasts through a change of backend', async () => {
@@ -172,45 +87,146 @@ describe('while accelerated', () => {
     assert.equal(isAccelerated(), true);
   });
 
-  test('it lasts through engine().reset(), and the stock kernels still work after', async () => {
-    const before = heap();
+  test('it lasts through engine().reset(), and stock is back at once after', async () => {
     tf.engine().reset();
     await tf.setBackend('wasm');
-    assert.notEqual(heap(), before);
     assert.equal(isAccelerated(), true);
     restore();
+    assertStock();
     assert.deepEqual(
-      tf
-        .sum(
-          [
-            [1, 2],
-            [3, 4],
-          ],
-          0,
-        )
-        .arraySync(),
-      [4, 6],
+      valuesOf(() => tf.sum(tf.ones([3, 2]), 0)),
+      [3, 3],
     );
   });
 
-  test('a full heap is an error; tensors above 2 GiB work, and outlast it', async (t) => {
-    t.after(() => tf.engine().reset());
-    const { wasm } = tf.backend();
-    // Blocks that nobody writes to cost address space only.
-    const take = (bytes) => wasm._malloc(bytes) !== 0;
-    assert.ok(take(2 ** 31));
-    let x;
-    do x = tf.ones([1024, 1024]);
-    while (tf.backend().getMemoryOffset(x.dataId) < 2 ** 31);
-    assert.equal(x.cumsum(0).mean().arraySync(), 512.5);
+  test('restoring while the backend starts again gives stock', async () => {
+    tf.engine().reset();
+    const started = tf.setBackend('wasm');
+    restore();
+    assert.equal(await started, true);
+    assertStock();
+  });
 
-    while (take(2 ** 26));
-    while (take(2 ** 21));
-    const dataIds = tf.backend().numDataIds();
-    assert.throws(() => x.cumsum(0), /out of memory: asked for 4194304 bytes with \d+ in use/);
-    assert.throws(() => x.tile([32, 32]), /asked for 4294967296 bytes/);
-    assert.equal(tf.backend().numDataIds(), dataIds);
-    assert.equal(x.sum().arraySync(), 2 ** 20);
+  test('a stock backend that is registered afresh works, and can be accelerated', async () => {
+    tf.removeBackend('wasm');
+    tf.registerBackend('wasm', stockFactory, 2);
+    await tf.setBackend('wasm');
+    assert.equal(isAccelerated(), false);
+    assert.equal(await accelerate(), restore);
+    assert.equal(isAccelerated(), true);
+  });
+});
+
+describe('tensors', () => {
+  const makeAll = () =>
+    tf.tidy(() => {
+      const floats = tf.add([1, 2], 1);
+      const rest = [floats.reshape([2, 1]), floats.cast('int32'), floats.greater(2)];
+      return [floats, ...rest, tf.tensor(['a', 'é']), tf.variable(floats.neg())];
+    });
+  const ALL = [
+    [2, 3],
+    [2, 3],
+    [2, 3],
+    [0, 1],
+    ['a', 'é'],
+    [-2, -3],
+  ];
+  const useAll = (tensors) => tensors.map((x) => valuesOf(() => tf.concat([x, x]).slice(0, 2)));
+
+  test('those made before either change stay valid, and none leaks', async () => {
+    const stock = tf.backend();
+    let restore = await accelerate();
+    const ours = tf.backend();
+    const counts = () => [stock.numDataIds(), ours.numDataIds(), ours.heap.bytesInUse];
+    const before = counts();
+    restore();
+
+    const [early, unused] = [makeAll(), makeAll()];
+    restore = await accelerate();
+    const [late, unmoved] = [makeAll(), makeAll()];
+    assert.deepEqual(useAll(early), ALL);
+    restore();
+    assert.deepEqual([useAll(early), useAll(late)], [ALL, ALL]);
+    tf.dispose([early, unused, late, unmoved]);
+    assert.deepEqual(counts(), before);
+  });
+
+  test('a complex one outlasts a visit to stock, which has no kernels for it', async () => {
+    let restore = await accelerate();
+    const z = tf.complex([1, 2], [3, 4]);
+    restore();
+    assert.deepEqual(
+      valuesOf(() => z.reshape([2, 1])),
+      [1, 3, 2, 4],
+    );
+    restore = await accelerate();
+    assert.deepEqual(
+      valuesOf(() => tf.imag(z)),
+      [3, 4],
+    );
+    restore();
+  });
+
+  test('a reset frees both backends, whichever has the name', async () => {
+    for (const restoresFirst of [false, true]) {
+      await tf.setBackend('wasm');
+      const stock = tf.backend();
+      const restore = await accelerate();
+      const { heap } = tf.backend();
+      tf.ones([1000]).neg();
+      if (restoresFirst) restore();
+      tf.engine().reset();
+      assert.deepEqual([stock.wasm, heap.bytesInUse], [null, 0]);
+      restore();
+    }
+  });
+});
+
+describe("the application's kernels", () => {
+  test("one that uses stock's internals goes on running there", async (t) => {
+    const setupFunc = t.mock.fn((backend) => assert.ok(backend instanceof BackendWasm));
+    registerDuring(t, 'Backwards', {
+      setupFunc,
+      kernelFunc({ inputs: { x }, backend }) {
+        const output = backend.makeOutput(x.shape, x.dtype);
+        backend.typedArrayFromHeap(output).set(backend.typedArrayFromHeap(x).toReversed());
+        return output;
+      },
+    });
+    registerDuring(t, 'Doubled', { kernelFunc: ({ inputs: { x } }) => tf.add(x, x) });
+    const stock = tf.backend();
+    const restore = await accelerate();
+    const counts = () => [stock.numDataIds(), tf.backend().numDataIds()];
+    const before = counts();
+    const run = (name) =>
+      valuesOf(() =>
+        tf
+          .engine()
+          .runKernel(name, { x: tf.neg([1, 2]) })
+          .neg(),
+      );
+    assert.deepEqual(
+      [run('Backwards'), run('Doubled')],
+      [
+        [2, 1],
+        [2, 4],
+      ],
+    );
+    assert.deepEqual(counts(), before);
+    assert.ok(setupFunc.mock.callCount() > 0);
+    restore();
+  });
+
+  test('one that was registered since is left, and may go on calling what it wrapped', async () => {
+    const restore = await accelerate();
+    const wrapped = tf.getKernel('Cast', 'wasm');
+    const theirs = { ...wrapped, kernelFunc: (args) => wrapped.kernelFunc(args) };
+    tf.unregisterKernel('Cast', 'wasm');
+    tf.registerKernel(theirs);
+    restore();
+    stockKernels.set('Cast', theirs);
+    assertStock();
   });
 });
 
@@ -241,41 +257,23 @@ describe('restoring', () => {
     assertStock();
   });
 
-  test('leaves a kernel that the application has since registered', async () => {
+  test('neither it nor the call changes which backend is active', async () => {
+    await tf.setBackend('cpu');
+    const cpu = tf.backend();
     const restore = await accelerate();
-    const theirs = { ...stockKernels.get('Cast') };
-    tf.unregisterKernel('Cast', 'wasm');
-    tf.registerKernel(theirs);
+    assert.equal(tf.backend(), cpu);
     restore();
-    assert.equal(tf.getKernel('Cast', 'wasm'), theirs);
-    stockKernels.set('Cast', theirs);
+    assert.equal(tf.backend(), cpu);
   });
 });
 
 describe('refusing', () => {
-  test('internals that it does not recognise', async () => {
-    const backend = tf.backend();
-    const { makeOutput } = backend;
-    const changes = [
-      [backend.wasm, '_malloc', undefined, /it has no wasm\._malloc\(\)/],
-      [backend.wasm, 'asm', {}, /its memory is at neither/],
-      [backend.wasm, 'wasmMemory', new WebAssembly.Memory({ initial: 1024 }), /in another way/],
-      [
-        backend,
-        'makeOutput',
-        (shape, dtype) => makeOutput.call(backend, shape, dtype),
-        /in another way/,
-      ],
-    ];
-    for (const [owner, key, value, reason] of changes) {
-      const original = owner[key];
-      owner[key] = value;
-      const error = await accelerate().then(assert.fail, (rejection) => rejection);
-      owner[key] = original;
-      assert.match(error.message, /not one that lanefold recognises .*nothing was changed/);
-      assert.match(error.message, reason);
-      assertStock();
-    }
+  test('a backend that it does not recognise', async () => {
+    tf.backend().refCount = undefined;
+    const error = await accelerate().then(assert.fail, (rejection) => rejection);
+    delete tf.backend().refCount;
+    assert.match(error.message, /recognises \(it has no refCount\(\)\), so nothing was changed/);
+    assertStock();
   });
 
   test('bad options', async () => {
@@ -288,6 +286,7 @@ describe('refusing', () => {
   test('a wasm backend that is absent or has not started, and a missing binary', async () => {
     const { stdout } = await runModule(`
       import * as tf from '@tensorflow/tfjs';
+      import 'lanefold';
       import { accelerate } from 'lanefold/accelerate';
       const report = (options) => accelerate(options).then(() => 'done', (error) => error.message);
       console.log(await report());
@@ -296,29 +295,34 @@ describe('refusing', () => {
       console.log(await report());
       tf.setBackend('wasm');
       console.log(await report({ wasmUrl: 'absent' }));
-      console.log(await report({ wasmUrl: 'dist/wasm' }));`);
+      console.log('wasm' in tf.backend(), await tf.setBackend('lanefold'));`);
     const lines = stdout.trim().split('\n');
     assert.match(lines[0], /there is no 'wasm' backend; import '@tensorflow\/tfjs-backend-wasm'/);
     assert.match(lines[1], /has not started; await tf\.setBackend\('wasm'\) first/);
-    assert.match(lines[2], /cannot read absent\/lanefold-guest\.wasm/);
-    assert.equal(lines[3], 'done');
+    assert.match(lines[2], /cannot read absent\/lanefold\.wasm/);
+    assert.equal(lines[3], 'true true');
   });
 });
 
-test('it registers no backend, and loads neither the cpu backend nor the Embind module', async () => {
-  const { stdout } = await runModule(`
-    import { createRequire } from 'node:module';
+test("it needs no cpu backend and registers none, and 'lanefold' may come later", () =>
+  runModule(`
+    import assert from 'node:assert/strict';
     import * as tf from '@tensorflow/tfjs-core';
     import '@tensorflow/tfjs-backend-wasm';
     import { accelerate } from 'lanefold/accelerate';
-    await accelerate();
-    const files = Object.keys(createRequire(process.cwd() + '/').cache);
-    console.log(JSON.stringify({ backends: Object.keys(tf.engine().registryFactory), files }));`);
-  const { backends, files } = JSON.parse(stdout);
-  assert.deepEqual(backends, ['wasm']);
-  assert.ok(files.some((file) => file.endsWith('guest.wasm.json')));
-  assert.deepEqual(
-    files.filter((file) => /backend-cpu|lanefold\.wasm/.test(file)),
-    [],
-  );
-});
+    await accelerate({ wasmUrl: 'dist/wasm' });
+    tf.engine().reset();
+    await tf.ready();
+    assert.deepEqual(tf.engine().backendNames(), ['wasm']);
+
+    const { values } = tf.string.stringSplit(['a b'], ' ');
+    assert.deepEqual(tf.concat([values, tf.slice(values, 1)]).arraySync(), ['a', 'b', 'b']);
+    const shape = tf.broadcastArgs(tf.range(1, 3, 1, 'int32'), tf.ones([2], 'int32'));
+    assert.deepEqual(tf.cumsum(shape, -1).arraySync(), [1, 3]);
+
+    const { heap } = tf.backend();
+    const { configure } = await import('lanefold');
+    configure({ wasmUrl: 'dist/wasm', maxMemoryBytes: 1000 });
+    assert.throws(() => tf.fill([1000], 1), /maxMemoryBytes is 1000/);
+    await tf.setBackend('lanefold');
+    assert.equal(tf.backend().heap, heap);`));

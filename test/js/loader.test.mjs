@@ -4,9 +4,7 @@ import { availableParallelism, tmpdir } from 'node:os';
 import path from 'node:path';
 import { after, test } from 'node:test';
 import { fileURLToPath, pathToFileURL } from 'node:url';
-import { compileGuest } from '../../dist/node/loader/guest.js';
-import { declareMemory } from '../../dist/node/loader/memory-import.js';
-import { loadModule } from '../../dist/node/loader/module.js';
+import { declareMemory, loadModule } from '../support/internals.mjs';
 import { runModule } from '../support/node.mjs';
 import { serve } from '../support/server.mjs';
 
@@ -74,8 +72,8 @@ test('wasmUrl takes a folder or a file, as a path or a URL', async (t) => {
 });
 
 test("one binary's file leads to its neighbours", async () => {
-  const guest = await compileGuest({ shared: false, wasmUrl: file });
-  assert.ok(guest(false) instanceof WebAssembly.Module);
+  const module = await loadModule({ wasmUrl: path.join(folder, 'lanefold-core.wasm'), threads: 1 });
+  assert.ok(module.allocate(16) > 0);
 });
 
 test('a missing file is named, with the mend', async () => {
@@ -88,8 +86,8 @@ test('a missing file is named, with the mend', async () => {
 test('a wrong file is refused, even one that would compile', async () => {
   const flipped = readFileSync(file);
   flipped[flipped.length - 1] ^= 1;
-  const guest = readFileSync(path.join(folder, 'lanefold-guest.wasm'));
-  for (const bytes of ['', '<!doctype html>', flipped, guest]) {
+  const another = readFileSync(path.join(folder, 'lanefold-fma.wasm'));
+  for (const bytes of ['', '<!doctype html>', flipped, another]) {
     await assert.rejects(
       loadModule({ wasmUrl: write('wrong.wasm', bytes), threads: 1 }),
       /wrong\.wasm is corrupt, or is not this version's file\. Copy/,
@@ -107,7 +105,7 @@ test('wasmModule takes the shipped file, on one thread', async () => {
 test("a wasmModule of another build, or of another file's, is refused", async () => {
   const stale = readFileSync(file);
   stale[stale.length - 1] ^= 1; // A digit of the stamp.
-  for (const bytes of [stale, readFileSync(path.join(folder, 'lanefold-guest.wasm'))]) {
+  for (const bytes of [stale, readFileSync(path.join(folder, 'lanefold-core.wasm'))]) {
     await assert.rejects(
       loadModule({ wasmModule: new WebAssembly.Module(bytes) }),
       /wasmModule is not this version's lanefold\.wasm\. Compile it from/,

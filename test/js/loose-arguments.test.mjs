@@ -1,15 +1,12 @@
 // TF.js hands a kernel its attributes as the user gave them. Whatever the cpu and stock wasm
-// backends make the same sense of must work on both of our hosts too.
+// backends make the same sense of must work on ours too.
 import assert from 'node:assert/strict';
-import { afterEach, beforeEach, describe, test } from 'node:test';
+import { beforeEach, describe, test } from 'node:test';
 import { inspect } from 'node:util';
 import '@tensorflow/tfjs-backend-wasm';
 import * as tf from '@tensorflow/tfjs-core';
 import fc from 'fast-check';
 import 'lanefold';
-import { accelerate } from 'lanefold/accelerate';
-import { STAYS_WITH_STOCK } from '../../dist/node/tfjs/accelerate/policy.js';
-import { guestKernels } from '../../dist/node/tfjs/kernels/guest.js';
 import { runSample, SAMPLES } from './kernel-samples.mjs';
 
 const isNumber = (value) => typeof value === 'number';
@@ -145,78 +142,59 @@ function spoil(list) {
   }
 }
 
-const isInGuest = ({ name }) => guestKernels.some((kernel) => kernel.name === name);
+describe('loose arguments', () => {
+  beforeEach(() => tf.setBackend('lanefold'));
 
-for (const [host, backend, samples] of [
-  ['lanefold', 'lanefold', SAMPLES],
-  ['accelerate()', 'wasm', SAMPLES.filter(isInGuest)],
-]) {
-  describe(host, () => {
-    let restore;
-    beforeEach(async () => {
-      await tf.setBackend(backend);
-      if (backend === 'wasm') restore = await accelerate();
-    });
-    afterEach(() => restore?.());
-
-    test('takes every call that the stock backends agree on', async () => {
-      const suspects = [];
-      for (const sample of samples) suspects.push(...(await findSuspects(backend, sample)));
-      restore?.();
-      assert.deepEqual(await confirm(suspects), []);
-    });
-
-    test('reads a loose axis as the axis that it names', () => {
-      const x = tf.tensor([1, 2, 3, 4], [2, 2]);
-      const flat = (y) => Array.from(y.dataSync());
-      assert.deepEqual(flat(tf.sum(x, Int32Array.of(1))), [3, 7]);
-      assert.deepEqual(flat(tf.sum(x, Int32Array.of(0))), [4, 6]);
-      assert.deepEqual(flat(tf.sum(x, Int32Array.of(0, 1))), [10]);
-      assert.deepEqual(flat(tf.cumsum([1, 2, 3], null)), [1, 3, 6]);
-      assert.deepEqual(flat(tf.cumprod(x, [1])), [1, 2, 3, 12]);
-      assert.deepEqual(tf.stack([x, x, x], null).shape, [3, 2, 2]);
-      assert.deepEqual(flat(tf.reverse(x, [0, 1, 0])), [2, 1, 4, 3]);
-      assert.throws(() => tf.sum(x, 'rows'), /Sum: axis "rows" is not an integer/);
-    });
-
-    test("neither keeps nor changes a caller's array", () => {
-      for (const sample of samples) {
-        const attrs = structuredClone(sample.attrs);
-        const afterwards = (inputs) => {
-          assert.deepEqual(attrs, sample.attrs, sample.name);
-          spoil(Object.values(attrs));
-          // Stock's own kernels do keep an input's shape.
-          if (backend === 'wasm' && STAYS_WITH_STOCK.has(sample.name)) return;
-          spoil(inputs.map(({ shape }) => shape));
-        };
-        assert.deepEqual(
-          runSample({ ...sample, attrs }, afterwards),
-          runSample(sample),
-          sample.name,
-        );
-      }
-    });
-
-    test('a new tensor does not keep the array that gave its shape', () => {
-      const makers = [
-        (shape) => tf.ones(shape),
-        (shape) => tf.tensor([1, 1], shape),
-        (shape) => tf.scatterND([[0], [1]], [1, 1], shape),
-      ];
-      for (const make of makers) {
-        const shape = [2];
-        const x = make(shape);
-        shape[0] = 12;
-        assert.deepEqual([...x.dataSync()], [1, 1]);
-      }
-    });
-
-    test('a reshape leaves its input as it was', () => {
-      const x = tf.ones([2, 3]);
-      const shape = [6];
-      const y = tf.reshape(x, shape);
-      shape[0] = 12;
-      assert.deepEqual([x.dataSync().length, y.dataSync().length], [6, 6]);
-    });
+  test('takes every call that the stock backends agree on', async () => {
+    const suspects = [];
+    for (const sample of SAMPLES) suspects.push(...(await findSuspects('lanefold', sample)));
+    assert.deepEqual(await confirm(suspects), []);
   });
-}
+
+  test('reads a loose axis as the axis that it names', () => {
+    const x = tf.tensor([1, 2, 3, 4], [2, 2]);
+    const flat = (y) => Array.from(y.dataSync());
+    assert.deepEqual(flat(tf.sum(x, Int32Array.of(1))), [3, 7]);
+    assert.deepEqual(flat(tf.sum(x, Int32Array.of(0))), [4, 6]);
+    assert.deepEqual(flat(tf.sum(x, Int32Array.of(0, 1))), [10]);
+    assert.deepEqual(flat(tf.cumsum([1, 2, 3], null)), [1, 3, 6]);
+    assert.deepEqual(flat(tf.cumprod(x, [1])), [1, 2, 3, 12]);
+    assert.deepEqual(tf.stack([x, x, x], null).shape, [3, 2, 2]);
+    assert.deepEqual(flat(tf.reverse(x, [0, 1, 0])), [2, 1, 4, 3]);
+    assert.throws(() => tf.sum(x, 'rows'), /Sum: axis "rows" is not an integer/);
+  });
+
+  test("neither keeps nor changes a caller's array", () => {
+    for (const sample of SAMPLES) {
+      const attrs = structuredClone(sample.attrs);
+      const afterwards = (inputs) => {
+        assert.deepEqual(attrs, sample.attrs, sample.name);
+        spoil(Object.values(attrs));
+        spoil(inputs.map(({ shape }) => shape));
+      };
+      assert.deepEqual(runSample({ ...sample, attrs }, afterwards), runSample(sample), sample.name);
+    }
+  });
+
+  test('a new tensor does not keep the array that gave its shape', () => {
+    const makers = [
+      (shape) => tf.ones(shape),
+      (shape) => tf.tensor([1, 1], shape),
+      (shape) => tf.scatterND([[0], [1]], [1, 1], shape),
+    ];
+    for (const make of makers) {
+      const shape = [2];
+      const x = make(shape);
+      shape[0] = 12;
+      assert.deepEqual([...x.dataSync()], [1, 1]);
+    }
+  });
+
+  test('a reshape leaves its input as it was', () => {
+    const x = tf.ones([2, 3]);
+    const shape = [6];
+    const y = tf.reshape(x, shape);
+    shape[0] = 12;
+    assert.deepEqual([x.dataSync().length, y.dataSync().length], [6, 6]);
+  });
+});

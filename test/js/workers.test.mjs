@@ -92,7 +92,7 @@ describe('workers', { skip, concurrency: 3 }, () => {
     run({
       flags: ['--expose-gc'],
       body: `await workers.untilOneWorks(job);
-             const memory = new WeakRef(tf.backend().call.host.memory);
+             const memory = new WeakRef(tf.backend().heap.module.memory);
              tf.removeBackend('lanefold');
              await tf.setBackend('cpu');
              await untilAllEnd();

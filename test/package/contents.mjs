@@ -6,7 +6,7 @@ import { gzipSync } from 'node:zlib';
 import { root, run } from '../../scripts/lib/process.mjs';
 
 /** The most that a page may download for each binary, gzipped. */
-const BUDGETS = { lanefold: 300_000, fma: 30_000, guest: 200_000, core: 280_000 };
+const BUDGETS = { lanefold: 320_000, fma: 50_000, core: 300_000 };
 
 const tool = (name, args, cwd) =>
   run(path.join(root, 'node_modules/.bin', name), args, { cwd, output: 'captured' });

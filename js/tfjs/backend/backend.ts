@@ -1,13 +1,18 @@
-import { MathBackendCPU } from '@tensorflow/tfjs-backend-cpu';
-import { type backend_util, type DataType, engine, type TensorInfo } from '@tensorflow/tfjs-core';
-import { sizeOf } from '../../common/shapes.js';
+import {
+  backend_util,
+  buffer,
+  type DataType,
+  engine,
+  KernelBackend,
+  type Tensor,
+  type TensorInfo,
+  util,
+} from '@tensorflow/tfjs-core';
 import { Call } from '../call.js';
 import { settings } from '../config.js';
-import { ARRAY_TYPES, isHeapDtype } from '../dtypes.js';
-import type { Host } from '../host.js';
-import { complexTensors, releaseParts } from './complex.js';
+import { ARRAY_TYPES, type HeapArray, isHeapDtype } from '../dtypes.js';
+import { ComplexTensors } from './complex.js';
 import type { Heap } from './heap.js';
-import { Journal } from './journal.js';
 import { type DataId, HeapRecord, Records } from './records.js';
 
 type Values = backend_util.BackendValues;
@@ -16,54 +21,31 @@ type Values = backend_util.BackendValues;
 const LARGE_BYTES = 64 << 10;
 
 /**
- * The cpu backend with a wasm heap beside it, so that every cpu kernel runs on it unchanged.
+ * A backend on a wasm heap. It has the records and the methods that the cpu backend's kernels use, so
+ * they run on it unchanged, yet it does not need that package.
  *
  * A tensor that starts as a JS array moves into the heap for good when a native kernel first reads
  * it. Nothing is allocated there while a cpu kernel runs: those hold views of their inputs while they
  * make their outputs, and growth would detach those.
  */
-export class LanefoldBackend extends MathBackendCPU {
+export class LanefoldBackend extends KernelBackend {
   /** Another takes its place while a function is recorded. */
   call: Call;
-  override readonly data: Records;
+  readonly data: Records;
+  readonly complex = new ComplexTensors(this);
+  /** The cpu backend's matrix product reads this. */
+  readonly blockSize = 48;
   private isDisposed = false;
-  /** That of the cpu kernel that is running. */
-  private journal: Journal | undefined;
+  /** While a cpu kernel runs, how many references it has taken to each id, less those it has dropped. */
+  private journal: Map<DataId, number> | undefined;
 
   constructor(
     readonly heap: Heap,
     private readonly onDispose: () => void,
   ) {
     super();
-    // Silences the cpu backend's advice to install a native one.
-    (this as unknown as { firstUse: boolean }).firstUse = false;
     this.data = new Records(this, heap);
-    this.call = new Call(this.asHost(), heap.staging);
-  }
-
-  override write(values: Values, shape: number[], dtype: DataType): DataId {
-    if (!this.journal) return this.writeCopy(values, shape, dtype);
-    // Some cpu kernels pass on a part of their input, which the heap may reuse later.
-    const isView = ArrayBuffer.isView(values) && values.buffer === this.heap.module.memory.buffer;
-    const dataId = super.write(isView ? values.slice() : values, shape, dtype);
-    this.journal.note(dataId, 1);
-    return dataId;
-  }
-
-  /** The application may go on to change, resize or transfer the array that it has given. */
-  private writeCopy(values: Values, shape: number[], dtype: DataType): DataId {
-    if (!ArrayBuffer.isView(values) || !isHeapDtype(dtype))
-      return super.write(values, shape, dtype);
-    // Under a limit, room is taken only for what ops need.
-    const goesToHeap = values.byteLength >= LARGE_BYTES && settings.maxMemoryBytes === Infinity;
-    const resident = goesToHeap ? this.data.tryCopy(values, dtype) : undefined;
-    // Not slice(), which shares the bytes of a Node Buffer.
-    return resident ?? super.write(new ARRAY_TYPES[dtype](values), shape, dtype);
-  }
-
-  override incRef(dataId: DataId): void {
-    super.incRef(dataId);
-    this.journal?.note(dataId, 1);
+    this.call = new Call(this);
   }
 
   /** The call for a native kernel that is starting. */
@@ -75,18 +57,38 @@ export class LanefoldBackend extends MathBackendCPU {
 
   /** Runs a cpu kernel, and frees its intermediates if it throws. */
   undoIfThrows<T>(kernel: () => T): T {
-    const journal = new Journal();
+    const journal = new Map<DataId, number>();
     const { numTensors } = engine().state;
     this.journal = journal;
     try {
       return kernel();
     } catch (error) {
       // If it has run other ops, or made Tensors, what is left is the engine's to drop.
-      if (this.journal === journal && engine().state.numTensors === numTensors) journal.undo(this);
+      if (this.journal === journal && engine().state.numTensors === numTensors) this.undo(journal);
       throw error;
     } finally {
       this.journal = undefined;
     }
+  }
+
+  override write(values: Values, _shape: number[], dtype: DataType): DataId {
+    if (!this.journal) return this.writeCopy(values, dtype);
+    // Some cpu kernels pass on a part of their input, which the heap may reuse later.
+    const isView = ArrayBuffer.isView(values) && values.buffer === this.heap.module.memory.buffer;
+    const dataId = this.data.add(isView ? values.slice() : values, dtype);
+    this.note(dataId, 1);
+    return dataId;
+  }
+
+  override move(id: DataId, values: Values, shape: number[], dtype: DataType, refs: number): void {
+    const part = (first: number): TensorInfo => {
+      const picked = (values as Float32Array).filter((_, i) => i % 2 === first);
+      // The parts are the tensor's, so the journal of the kernel that has moved it in omits them.
+      return { dataId: this.data.add(picked, 'float32'), shape, dtype: 'float32' };
+    };
+    const contents =
+      dtype === 'complex64' ? { complexTensorInfos: { real: part(0), imag: part(1) } } : { values };
+    this.data.set(id, { dtype, refCount: refs, ...contents });
   }
 
   /** Always a copy: users may write to it, and so does cpu's TensorScatterUpdate. */
@@ -97,41 +99,48 @@ export class LanefoldBackend extends MathBackendCPU {
     ) {
       throw new Error('lanefold: this tensor went with its backend, which has been removed');
     }
-    const values = super.readSync(dataId);
-    return ArrayBuffer.isView(values) ? values.slice() : values;
+    const { values, dtype, complexTensorInfos: parts } = this.data.get(dataId);
+    if (parts) {
+      const read = (part: TensorInfo) => this.readSync(part.dataId) as Float32Array;
+      return backend_util.mergeRealAndImagArrays(read(parts.real), read(parts.imag));
+    }
+    return isHeapDtype(dtype) ? new ARRAY_TYPES[dtype](values as HeapArray) : (values as Values);
   }
 
-  /** The cpu backend's `move` leaves a complex tensor without its two parts. */
-  override move(id: DataId, values: Values, shape: number[], dtype: DataType, refs: number): void {
-    super.move(id, values, shape, dtype, refs);
-    if (dtype !== 'complex64') return;
-    const part = (first: number): TensorInfo => {
-      const picked = (values as Float32Array).filter((_, i) => i % 2 === first);
-      // Past the journal: the parts are the tensor's, not those of the kernel that has moved it in.
-      return { dataId: super.write(picked, shape, 'float32'), shape, dtype: 'float32' };
-    };
-    this.data.get(id).complexTensorInfos = { real: part(0), imag: part(1) };
+  override async read(dataId: DataId): Promise<Values> {
+    return this.readSync(dataId);
+  }
+
+  override refCount(dataId: DataId): number {
+    return this.data.has(dataId) ? this.data.get(dataId).refCount : 0;
+  }
+
+  override incRef(dataId: DataId): void {
+    this.data.get(dataId).refCount++;
+    this.note(dataId, 1);
   }
 
   override disposeData(dataId: DataId, force = false): boolean {
-    this.journal?.note(dataId, -1);
-    // The base class looks a record up five times, which shows in a tiny op.
-    if (this.data.isResident(dataId)) {
-      return (--dataId.refCount <= 0 || force) && this.data.delete(dataId);
-    }
-    const record = this.data.has(dataId) ? this.data.get(dataId) : undefined;
-    if (record?.dtype === 'complex64' && (force || record.refCount === 1)) {
-      releaseParts(this, record);
-    }
-    return super.disposeData(dataId, force);
+    this.note(dataId, -1);
+    if (!this.data.has(dataId)) return true;
+    const record = this.data.get(dataId);
+    if (--record.refCount > 0 && !force) return false;
+    if (record.complexTensorInfos) this.complex.releaseParts(record);
+    return this.data.delete(dataId);
   }
 
-  /** The heap outlives this backend: `tf.engine().reset()` makes another on the same one. */
-  override dispose(): void {
-    this.isDisposed = true;
-    this.data.evictAll();
-    this.heap.module.stopWorkers();
-    this.onDispose();
+  override numDataIds(): number {
+    return this.data.numDataIds();
+  }
+
+  override async time(run: () => void): Promise<{ kernelMs: number }> {
+    const start = util.now();
+    run();
+    return { kernelMs: util.now() - start };
+  }
+
+  override floatPrecision(): 32 {
+    return 32;
   }
 
   override memory() {
@@ -143,27 +152,58 @@ export class LanefoldBackend extends MathBackendCPU {
     };
   }
 
-  private asHost(): Host {
-    const { heap } = this;
-    return {
-      cache: this.data.derived,
-      complex: complexTensors(this),
-      run: heap.module.exports.run,
-      recover: heap.module.recover,
-      memory: heap.module.memory,
-      allocate: (bytes) => heap.allocate(bytes),
-      release: (address, bytes) => heap.release(address, bytes),
-      locate: ({ dataId, shape }) => this.data.locate(dataId, sizeOf(shape)),
-      adopt: (address, shape, dtype) => ({
-        dataId: this.data.adopt(address, sizeOf(shape), dtype),
-        shape,
-        dtype,
-      }),
-      alias: ({ dataId, dtype }, shape) => {
-        this.incRef(dataId);
-        return { dataId, shape, dtype };
-      },
-      discard: ({ dataId }) => this.disposeData(dataId),
-    };
+  /** The heap outlives this backend: `tf.engine().reset()` makes another on the same one. */
+  override dispose(): void {
+    this.isDisposed = true;
+    this.data.evictAll();
+    this.heap.module.stopWorkers();
+    this.onDispose();
+  }
+
+  // The next four methods are what cpu kernels expect beyond `KernelBackend`.
+
+  makeTensorInfo(shape: number[], dtype: DataType, values?: Values | string[]): TensorInfo {
+    const isText = dtype === 'string' && util.isString(values?.[0] as string);
+    const stored = isText ? (values as string[]).map((text) => util.encodeString(text)) : values;
+    return { dataId: this.write(stored as Values, shape, dtype), shape, dtype };
+  }
+
+  makeOutput(values: Values, shape: number[], dtype: DataType): Tensor {
+    return engine().makeTensorFromTensorInfo(this.makeTensorInfo(shape, dtype, values), this);
+  }
+
+  bufferSync({ dataId, shape, dtype }: TensorInfo): ReturnType<typeof buffer> {
+    const values = this.readSync(dataId);
+    const decode = (bytes: Uint8Array) => util.decodeString(bytes);
+    const decoded = dtype === 'string' ? (values as Uint8Array[]).map(decode) : values;
+    return buffer(shape, dtype, decoded as never);
+  }
+
+  disposeIntermediateTensorInfo({ dataId }: TensorInfo): void {
+    this.disposeData(dataId);
+  }
+
+  /** The application may go on to change, resize or transfer the array that it has given. */
+  private writeCopy(values: Values, dtype: DataType): DataId {
+    if (!ArrayBuffer.isView(values) || !isHeapDtype(dtype)) return this.data.add(values, dtype);
+    // Under a limit, room is taken only for what ops need.
+    const goesToHeap = values.byteLength >= LARGE_BYTES && settings.maxMemoryBytes === Infinity;
+    const resident = goesToHeap ? this.data.tryCopy(values, dtype) : undefined;
+    // Not slice(), which shares the bytes of a Node Buffer.
+    return resident ?? this.data.add(new ARRAY_TYPES[dtype](values), dtype);
+  }
+
+  private note(dataId: DataId, change: 1 | -1): void {
+    this.journal?.set(dataId, (this.journal.get(dataId) ?? 0) + change);
+  }
+
+  /** Drops the references that the open journal still shows. */
+  private undo(journal: Map<DataId, number>): void {
+    const ids = [...journal.keys()].filter((id) => this.data.has(id));
+    // A complex tensor drops its parts itself, so it goes first.
+    const complex = ids.filter((id) => this.data.get(id).dtype === 'complex64');
+    for (const id of [...complex, ...ids]) {
+      while ((journal.get(id) as number) > 0) this.disposeData(id);
+    }
   }
 }

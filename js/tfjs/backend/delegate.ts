@@ -1,4 +1,3 @@
-import type { MathBackendCPU } from '@tensorflow/tfjs-backend-cpu';
 import { env, type KernelConfig, type KernelFunc } from '@tensorflow/tfjs-core';
 import type { LanefoldBackend } from './backend.js';
 
@@ -23,7 +22,7 @@ function warnOnce(kernelName: string, milliseconds: number): void {
  * RaggedTensorToTensor is the one cpu kernel that runs other ops, and those may grow the heap under
  * its views. This is as much of the backend as it uses, with copies for views.
  */
-function withoutViews(backend: MathBackendCPU): object {
+function withoutViews(backend: LanefoldBackend): object {
   return {
     data: { get: (dataId: object) => ({ values: backend.readSync(dataId) }) },
     makeTensorInfo: backend.makeTensorInfo.bind(backend),

@@ -1,5 +1,4 @@
 import type { TensorInfo } from '@tensorflow/tfjs-core';
-import type { DerivedCache } from '../host.js';
 import type { Heap } from './heap.js';
 
 interface Entry {
@@ -14,7 +13,7 @@ interface Entry {
  * Blocks that were computed from a tensor's values, such as packed weights. Those values never
  * change: `assign` gives a variable other ones. So a block is good until its tensor is freed.
  */
-export class DerivedBlocks implements DerivedCache {
+export class DerivedBlocks {
   private readonly byRecord = new Map<object, Map<string, Entry>>();
   private call = 0;
 
@@ -24,6 +23,7 @@ export class DerivedBlocks implements DerivedCache {
     private readonly recordOf: (tensor: TensorInfo) => object,
   ) {}
 
+  /** The address of the block for `key`, which `fill` writes if it is new; or else zero. */
   obtain(source: TensorInfo, key: string, bytes: number, fill: (address: number) => void): number {
     const record = this.recordOf(source);
     const entries = this.byRecord.get(record) ?? new Map<string, Entry>();
@@ -45,6 +45,7 @@ export class DerivedBlocks implements DerivedCache {
     return address;
   }
 
+  /** Until this is called, no block that has been obtained is given up. */
   endCall(): void {
     this.call++;
   }

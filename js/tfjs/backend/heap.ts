@@ -1,7 +1,9 @@
 import type { LoadedModule } from '../../loader/module.js';
 import { Call } from '../call.js';
 import { settings } from '../config.js';
-import { MAX_HEAP_BYTES, outOfMemory } from '../host.js';
+
+/** A wasm32 memory holds 4 GiB. A larger count would cross into wasm as its low 32 bits. */
+const MAX_HEAP_BYTES = 2 ** 32;
 
 /** The Embind module's heap, with the accounts that its allocator does not keep. */
 export class Heap {
@@ -14,6 +16,7 @@ export class Heap {
     this.staging = module.allocate(Call.STAGING_BYTES);
   }
 
+  /** Uninitialised bytes. Any allocation may replace `module.memory.buffer`: take views last. */
   allocate(bytes: number): number {
     let address = this.tryAllocate(bytes);
     if (address !== 0) return address;
@@ -23,7 +26,10 @@ export class Heap {
     const limit = this.isWithinLimit(bytes)
       ? 'the heap holds at most 4 GiB'
       : `maxMemoryBytes is ${settings.maxMemoryBytes}`;
-    throw outOfMemory(bytes, this.bytesInUse, limit);
+    throw new RangeError(
+      `lanefold: out of memory: asked for ${bytes} bytes with ${this.bytesInUse} in use (${limit}). ` +
+        'Dispose of tensors that are no longer needed, or work in smaller pieces.',
+    );
   }
 
   /** Zero if there is no room. */

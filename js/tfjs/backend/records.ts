@@ -1,16 +1,28 @@
-import type { MathBackendCPU } from '@tensorflow/tfjs-backend-cpu';
-import { DataStorage, engine, type TensorInfo } from '@tensorflow/tfjs-core';
+import {
+  type backend_util,
+  DataStorage,
+  type DataType,
+  engine,
+  type KernelBackend,
+  type TensorInfo,
+} from '@tensorflow/tfjs-core';
 import { sizeOf } from '../../common/shapes.js';
 import { ARRAY_TYPES, bytesPerElement, type HeapArray, type HeapDtype } from '../dtypes.js';
-import type { Resident } from '../host.js';
 import { DerivedBlocks } from './derived.js';
 import type { Heap } from './heap.js';
 
 export type DataId = TensorInfo['dataId'];
-export type CpuRecord = ReturnType<MathBackendCPU['data']['get']>;
 
-/** A tensor's record in the form that cpu kernels read, but with its values in the heap. */
-export class HeapRecord implements Resident {
+/** A tensor's values in the form that cpu kernels read. */
+export interface DataRecord {
+  readonly values?: backend_util.BackendValues;
+  readonly dtype: DataType;
+  refCount: number;
+  complexTensorInfos?: { real: TensorInfo; imag: TensorInfo };
+}
+
+/** A record whose values are in the heap. */
+export class HeapRecord implements DataRecord {
   readonly #memory: WebAssembly.Memory;
 
   /** `slot` is its place among the residents of its `Records`. */
@@ -37,14 +49,14 @@ export class HeapRecord implements Resident {
  * The record of a native kernel's output is its own id. That spares it an entry in the WeakMap,
  * which would take longer than a tiny kernel does.
  */
-export class Records extends DataStorage<CpuRecord> {
+export class Records extends DataStorage<DataRecord> {
   private readonly residents: HeapRecord[] = [];
   /** What the base class's count of ids is short by. */
   private uncounted = 0;
   readonly derived: DerivedBlocks;
 
   constructor(
-    backend: MathBackendCPU,
+    backend: KernelBackend,
     private readonly heap: Heap,
   ) {
     super(backend, engine());
@@ -58,7 +70,7 @@ export class Records extends DataStorage<CpuRecord> {
     return record instanceof HeapRecord && this.residents[record.slot] === record;
   }
 
-  override get(id: DataId): CpuRecord {
+  override get(id: DataId): DataRecord {
     return this.isResident(id) ? id : super.get(id);
   }
 
@@ -79,6 +91,13 @@ export class Records extends DataStorage<CpuRecord> {
 
   override numDataIds(): number {
     return super.numDataIds() + this.uncounted;
+  }
+
+  /** Keeps `values` outside the heap, and gives their id. */
+  add(values: backend_util.BackendValues, dtype: DataType): DataId {
+    const id = {};
+    this.set(id, { values, dtype, refCount: 1 });
+    return id;
   }
 
   /** Takes over an allocated block, and gives the id of its values. */

@@ -1,23 +1,12 @@
-import {
-  engine,
-  findBackendFactory,
-  getKernelsForBackend,
-  type KernelFunc,
-  registerBackend,
-  registerKernel,
-} from '@tensorflow/tfjs-core';
-import { bindWithHooks, installHooks } from '../hooks/index.js';
-import { nativeKernels } from '../kernels/index.js';
-import { bindKernel } from '../kernels/kernel.js';
-import type { LanefoldBackend } from './backend.js';
-import { delegate } from './delegate.js';
+// The cpu backend's kernels run the few ops that we have none for.
+import '@tensorflow/tfjs-backend-cpu';
+import { engine, findBackendFactory, registerBackend, registerKernel } from '@tensorflow/tfjs-core';
+import { installHooks } from '../hooks/index.js';
+import { bindNativeKernels, cpuKernels } from './kernel-table.js';
 import { createBackend, NAME } from './startup.js';
 
 /** Above cpu (1); below wasm and webgl (2), so that an import does not displace either. */
 const PRIORITY = 1.5;
-
-/** Ours, as against the cpu backend's and the application's. */
-export const nativeKernelFuncs = new Set<KernelFunc>();
 
 /** After a failed start TF.js would try us again, and repeat the message, on its way to cpu. */
 function startOrStepBack(): ReturnType<typeof createBackend> {
@@ -32,16 +21,11 @@ function startOrStepBack(): ReturnType<typeof createBackend> {
 /** Registers the backend with our kernels, and with the cpu backend's for every other op. */
 export function register(): void {
   if (findBackendFactory(NAME)) return;
-  const kernels = new Map<string, KernelFunc>();
-  for (const config of getKernelsForBackend('cpu'))
-    kernels.set(config.kernelName, delegate(config));
-  const callFor = (backend: object) => (backend as LanefoldBackend).callForKernel();
-  for (const kernel of nativeKernels) {
-    const fallback = kernels.get(kernel.name);
-    const kernelFunc = bindWithHooks(kernel, (hooked) => bindKernel(hooked, callFor, fallback));
-    kernels.set(kernel.name, kernelFunc);
-    nativeKernelFuncs.add(kernelFunc);
+  const cpu = cpuKernels();
+  if (cpu.size === 0) {
+    throw new Error('lanefold: this TF.js has no cpu backend; load tfjs-backend-cpu first');
   }
+  const kernels = new Map([...cpu, ...bindNativeKernels((name) => cpu.get(name))]);
   for (const [kernelName, kernelFunc] of kernels) {
     registerKernel({ kernelName, backendName: NAME, kernelFunc });
   }

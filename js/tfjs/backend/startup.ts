@@ -9,32 +9,49 @@ export const NAME = 'lanefold';
 let loading: Promise<Heap> | undefined;
 let loaded: Heap | undefined;
 let failure: unknown;
+/** The names whose factories make a backend of ours: `accelerate()` adds one. */
+export const backendNames = new Set([NAME]);
+const liveBackends = new Set<LanefoldBackend>();
 
-async function load(): Promise<Heap> {
-  try {
-    loaded = new Heap(await loadModule(settings));
-    return loaded;
-  } catch (error) {
-    failure = error;
-    loading = undefined;
-    throw error;
-  }
+/** The one heap that all our backends share. `wasmUrl` becomes the setting if it is loaded from. */
+export function loadHeap(wasmUrl = settings.wasmUrl): Promise<Heap> {
+  loading ??= loadModule({ ...settings, wasmUrl }).then(
+    (module) => {
+      settings.wasmUrl = wasmUrl;
+      loaded = new Heap(module);
+      return loaded;
+    },
+    (error) => {
+      loading = undefined;
+      throw error;
+    },
+  );
+  return loading;
 }
 
-/** Lets the heap go. TF.js drops a removed backend's factory only after it has disposed of the backend. */
-function unloadIfRemoved(): void {
-  Promise.resolve().then(() => {
-    if (!findBackendFactory(NAME)) loading = loaded = undefined;
+/** A new backend. The heap is let go with the last one, unless TF.js can still ask for another. */
+export function backendOn(heap: Heap): LanefoldBackend {
+  const backend = new LanefoldBackend(heap, () => {
+    liveBackends.delete(backend);
+    // TF.js drops a removed backend's factory only after it has disposed of the backend.
+    Promise.resolve().then(() => {
+      const isRegistered = [...backendNames].some((name) => findBackendFactory(name));
+      if (liveBackends.size === 0 && !isRegistered) loading = loaded = undefined;
+    });
   });
+  liveBackends.add(backend);
+  return backend;
 }
 
 /** The backend's factory. The module is loaded once, however often TF.js resets its engine. */
 export function createBackend(): LanefoldBackend | Promise<LanefoldBackend> {
-  if (loaded) return new LanefoldBackend(loaded, unloadIfRemoved);
+  if (loaded) return backendOn(loaded);
   // Only a synchronous failure makes TF.js move on to its next backend.
   if (failure) throw failure;
-  loading ??= load();
-  return loading.then((heap) => new LanefoldBackend(heap, unloadIfRemoved));
+  return loadHeap().then(backendOn, (error) => {
+    failure = error;
+    throw error;
+  });
 }
 
 /** The loaded module's heap, for a function named `caller` that cannot wait for it. */

@@ -1,7 +1,7 @@
 // Runs a function as written, and watches everything by which a value can get into or out of it.
 import { engine, getKernel, Optimizer, type Tensor, Variable } from '@tensorflow/tfjs-core';
 import type { LanefoldBackend } from '../backend/backend.js';
-import { nativeKernelFuncs } from '../backend/register.js';
+import { nativeKernelFuncs } from '../backend/kernel-table.js';
 import { isHeapDtype } from '../dtypes.js';
 import { Recorder } from './recorder.js';
 import { RecordingCall } from './recording-call.js';
@@ -57,7 +57,7 @@ function watch(backend: LanefoldBackend, recorder: Recorder): () => void {
     replace(owner, key, observed as T[K]);
   };
 
-  const call = new RecordingCall(backend.call.host, backend.heap.staging, recorder);
+  const call = new RecordingCall(backend, recorder);
   replace(backend, 'call', call);
 
   const engines: ReturnType<typeof engine> = Object.getPrototypeOf(engine());

@@ -1,9 +1,9 @@
 import type { TensorInfo } from '@tensorflow/tfjs-core';
 import { sizeOf } from '../../common/shapes.js';
+import type { LanefoldBackend } from '../backend/backend.js';
 import { Call, type Output } from '../call.js';
 import type { Operand } from '../command-writer.js';
 import type { HeapArray, HeapDtype } from '../dtypes.js';
-import type { Host } from '../host.js';
 import type { Recorder } from './recorder.js';
 import type { Value } from './trace.js';
 
@@ -24,11 +24,10 @@ export class RecordingCall extends Call {
   private readonly derivedOperands = new Map<string, Operand>();
 
   constructor(
-    host: Host,
-    staging: number,
+    backend: LanefoldBackend,
     private readonly recorder: Recorder,
   ) {
-    super(host, staging);
+    super(backend);
   }
 
   override open(op: string): void {

@@ -4,10 +4,10 @@
  */
 import type { CastAttrs, FillAttrs, TensorInfo } from '@tensorflow/tfjs-core';
 import { sizeOf } from '../../common/shapes.js';
+import type { Parts } from '../backend/complex.js';
 import type { Call } from '../call.js';
 import { flat, reshaped } from '../command-writer.js';
 import { runBinary, runComplexProduct, runFft } from '../commands.js';
-import type { ComplexTensors, Parts } from '../host.js';
 import { cast } from './cast.js';
 import { broadcastShape } from './elementwise.js';
 import { filled } from './fill.js';
@@ -17,10 +17,9 @@ type Inputs = Record<string, TensorInfo>;
 
 const isComplex = ({ dtype }: Partial<TensorInfo>): boolean => dtype === 'complex64';
 const anyComplex = (inputs: Inputs): boolean => Object.values(inputs).some(isComplex);
-const store = (call: Call): ComplexTensors => call.complex as ComplexTensors;
 
 function partsOf(call: Call, tensor: TensorInfo): Parts {
-  if (isComplex(tensor)) return store(call).parts(tensor);
+  if (isComplex(tensor)) return call.complex.parts(tensor);
   throw new TypeError(`${call.op}: dtype ${tensor.dtype} is not complex64`);
 }
 
@@ -40,7 +39,7 @@ const complex: NativeKernel<Inputs> = {
     const isLater = real.dtype === 'float32';
     const first = asFloats(call, isLater ? imag : real);
     const second = asFloats(call, isLater ? real : imag);
-    return store(call).join(isLater ? [second, first] : [first, second]);
+    return call.complex.join(isLater ? [second, first] : [first, second]);
   },
 };
 
@@ -69,7 +68,7 @@ const transform = (name: string, inverse: boolean): NativeKernel<Inputs> => ({
     const [real, imag] = [0, 1].map(() => call.output(input.shape, 'float32'));
     const output = { real: reshaped(real, matrix), imag: reshaped(imag, matrix) };
     runFft(call, { input: from, inverse, output });
-    return store(call).join([real.tensor, imag.tensor]);
+    return call.complex.join([real.tensor, imag.tensor]);
   },
 });
 
@@ -81,14 +80,14 @@ const product = (name: string, divides: boolean): NativeKernel<Inputs> => ({
     const shape = broadcastShape(name, inputs.a.shape, inputs.b.shape);
     const [real, imag] = [0, 1].map(() => call.output(shape, 'float32'));
     runComplexProduct(call, { a, b, divides, output: { real, imag } });
-    return store(call).join([real.tensor, imag.tensor]);
+    return call.complex.join([real.tensor, imag.tensor]);
   },
 });
 
 /** A complex tensor with no imaginary part. */
 function fromReal(call: Call, shape: number[], makeReal: () => TensorInfo): TensorInfo {
   const imag = filled(call, shape, 'float32', 0);
-  return store(call).join([makeReal(), imag]);
+  return call.complex.join([makeReal(), imag]);
 }
 
 const complexCast: NativeKernel<Inputs, CastAttrs> = {
@@ -137,7 +136,7 @@ function partwise(kernel: NativeKernel): NativeKernel<Inputs, object> {
       const reals = runOn(call, inputs, attrs, 0);
       // A pad's constant is real.
       const imags = runOn(call, inputs, { ...attrs, constantValue: 0 }, 1);
-      const results = reals.map((real, i) => store(call).join([real, imags[i]]));
+      const results = reals.map((real, i) => call.complex.join([real, imags[i]]));
       return ['SplitV', 'Unpack'].includes(kernel.name) ? results : results[0];
     },
   };

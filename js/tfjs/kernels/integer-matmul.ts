@@ -2,6 +2,7 @@ import type { BatchMatMulAttrs, TensorInfo } from '@tensorflow/tfjs-core';
 import type { Call } from '../call.js';
 import { type Operand, reshaped } from '../command-writer.js';
 import { runIntegerMatMul, runTranspose } from '../commands.js';
+import { binaryKernels } from './binary.js';
 import { produce, TYPINGS } from './elementwise.js';
 import {
   activationOf,
@@ -9,9 +10,9 @@ import {
   type EpilogueAttrs,
   type EpilogueInputs,
 } from './epilogue.js';
-import { guestKernels } from './guest.js';
 import type { NativeKernel } from './kernel.js';
 import { productShapes } from './matmul.js';
+import { unaryKernels } from './unary.js';
 
 type Operands = { a: TensorInfo; b: TensorInfo };
 
@@ -44,7 +45,9 @@ const plain: NativeKernel<Operands, BatchMatMulAttrs> = {
 };
 
 const kernelNamed = (name: string): NativeKernel =>
-  guestKernels.find((kernel) => kernel.name.toLowerCase() === name.toLowerCase()) as NativeKernel;
+  [...unaryKernels, ...binaryKernels].find(
+    (kernel) => kernel.name.toLowerCase() === name.toLowerCase(),
+  ) as NativeKernel;
 
 /** The separate kernels in turn, as each has its own rule for the result's type. */
 const fused: NativeKernel<Operands & EpilogueInputs, BatchMatMulAttrs & EpilogueAttrs> = {

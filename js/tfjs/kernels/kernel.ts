@@ -1,14 +1,15 @@
 import type { KernelFunc, TensorInfo } from '@tensorflow/tfjs-core';
+import type { LanefoldBackend } from '../backend/backend.js';
 import type { Call } from '../call.js';
 import { isHeapDtype } from '../dtypes.js';
 import { plainAttrs, plainInputs } from './arguments.js';
 
 type Result = TensorInfo | TensorInfo[];
 
-/** A TF.js kernel written against `Call`, and so for any host. */
+/** A TF.js kernel written against `Call`. */
 export interface NativeKernel<Inputs = never, Attrs = never> {
   readonly name: string;
-  /** False leaves the call to the host's other implementation. Absent means always. */
+  /** False leaves the call to another implementation. Absent means always. */
   readonly accepts?: (inputs: Inputs, attrs: Attrs) => boolean;
   readonly run: (call: Call, inputs: Inputs, attrs: Attrs) => Result;
 }
@@ -23,18 +24,14 @@ export function onlyHeapDtypes(inputs: object): boolean {
   return true;
 }
 
-/** Makes `kernel` registrable on the backend that `callFor` knows. */
-export function bindKernel(
-  kernel: NativeKernel,
-  callFor: (backend: object) => Call,
-  fallback: KernelFunc | undefined,
-): KernelFunc {
+/** Makes `kernel` registrable on a `LanefoldBackend`. `fallback` takes the calls that it declines. */
+export function bindKernel(kernel: NativeKernel, fallback: KernelFunc | undefined): KernelFunc {
   const { name, accepts, run } = kernel;
   return (args) => {
     const inputs = plainInputs(args.inputs) as never;
     const attrs = plainAttrs(args.attrs ?? {}) as never;
     if (accepts && fallback && !accepts(inputs, attrs)) return fallback(args);
-    const call = callFor(args.backend);
+    const call = (args.backend as LanefoldBackend).callForKernel();
     call.open(name);
     let failed = true;
     try {
