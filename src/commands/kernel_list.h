@@ -5,18 +5,36 @@
 #include <cstddef>
 #include <type_traits>
 
-#include "src/kernels/conv/commands.h"
-#include "src/kernels/depthwise/commands.h"
-#include "src/kernels/elementwise/commands.h"
-#include "src/kernels/fft/commands.h"
-#include "src/kernels/image/commands.h"
-#include "src/kernels/matmul/commands.h"
-#include "src/kernels/move/commands.h"
-#include "src/kernels/move/placement_commands.h"
-#include "src/kernels/pool/commands.h"
+#include "src/kernels/conv/conv.h"
+#include "src/kernels/depthwise/depthwise.h"
+#include "src/kernels/elementwise/batch_norm.h"
+#include "src/kernels/elementwise/binary.h"
+#include "src/kernels/elementwise/cast.h"
+#include "src/kernels/elementwise/fill.h"
+#include "src/kernels/elementwise/unary.h"
+#include "src/kernels/fft/fft.h"
+#include "src/kernels/fft/products.h"
+#include "src/kernels/generate/multinomial.h"
+#include "src/kernels/generate/progression.h"
+#include "src/kernels/image/resize.h"
+#include "src/kernels/image/suppress.h"
+#include "src/kernels/image/warp.h"
+#include "src/kernels/matmul/integer.h"
+#include "src/kernels/matmul/matmul.h"
+#include "src/kernels/matmul/packing.h"
+#include "src/kernels/move/concat.h"
+#include "src/kernels/move/gather.h"
+#include "src/kernels/move/mirror_pad.h"
+#include "src/kernels/move/pad.h"
+#include "src/kernels/move/scatter.h"
+#include "src/kernels/move/slice.h"
+#include "src/kernels/move/transpose.h"
+#include "src/kernels/pool/lrn.h"
+#include "src/kernels/pool/pool.h"
+#include "src/kernels/pool/winners.h"
 #include "src/kernels/reduce/reduce.h"
 #include "src/kernels/scan/scan.h"
-#include "src/kernels/search/commands.h"
+#include "src/kernels/search/search.h"
 #include "src/kernels/segment/segment_sum.h"
 #include "src/kernels/softmax/softmax.h"
 #include "src/kernels/sort/quantile.h"
@@ -61,6 +79,7 @@ using GuestKernelList = KernelList<
     TransposeCommand,
     SliceCommand,
     TileCommand,
+    PadCommand,
     SpaceToBatchCommand,
     BatchToSpaceCommand,
     ConcatCommand,
@@ -108,7 +127,7 @@ using AllKernelList = GuestKernelList::With<
     FindDistinctCommand,
     ProgressionCommand,
     IntegerProgressionCommand,
-    DrawCommand
+    MultinomialCommand
     >;
 
 // clang-format on

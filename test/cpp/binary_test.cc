@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "test/cpp/elementwise_support.h"
+#include "test/cpp/run_command.h"
 
 namespace lanefold::testing {
 namespace {
@@ -14,14 +15,11 @@ using enum BinaryOp;
 // The op on every pair: row i has a[i] with each of b.
 template <class Out, class In>
 std::vector<Out> Table(BinaryOp op, const std::vector<In>& a, const std::vector<In>& b) {
-  constexpr DType kType = std::is_same_v<In, float> ? DType::kFloat32
-                          : sizeof(In) == 4         ? DType::kInt32
-                                                    : DType::kBool;
   const Guarded<In> left(a);
   const Guarded<In> right(b);
   const Guarded<Out> output(a.size() * b.size());
-  ApplyBinary(op, kType, {left.data(), {a.size(), 1}}, {right.data(), {b.size()}}, output.data(),
-              nullptr);
+  RunCommand(BinaryCommand{op, Over(left, {a.size(), 1}), Over(right),
+                           Over(output, {a.size(), b.size()})});
   return output.ToVector();
 }
 

@@ -6,6 +6,7 @@
 
 #include "src/kernels/elementwise/batch_norm.h"
 #include "src/kernels/elementwise/binary.h"
+#include "test/cpp/run_command.h"
 #include "test/cpp/support.h"
 
 namespace lanefold::testing {
@@ -28,7 +29,7 @@ class Input {
     }
     return shape;
   }
-  BroadcastOperand operand() const { return {values_.data(), shape()}; }
+  Over operand() const { return {values_, shape()}; }
   T* data() const { return values_.data(); }
 
   // The value at a position of the full shape.
@@ -71,14 +72,15 @@ void CheckSubtract(const Shape& shape, uint32_t a_axes, uint32_t b_axes,
   const Input<int32_t> a(random, shape, a_axes);
   const Input<int32_t> b(random, shape, b_axes);
   const Guarded<int32_t> output(Count(shape));
-  ApplyBinary(BinaryOp::kSubtract, DType::kInt32, a.operand(), b.operand(), output.data(), pool);
+  const Over whole(output, Broadcast(a.shape(), b.shape()));
+  RunCommand(BinaryCommand{BinaryOp::kSubtract, a.operand(), b.operand(), whole}, pool);
   for (size_t i = 0; i < output.size(); ++i) {
     ASSERT_EQ(output[i], a.At(i) - b.At(i))
         << "at " << i << " of " << ::testing::PrintToString(std::vector(shape.begin(), shape.end()))
         << ", axes " << a_axes << " and " << b_axes;
   }
   if (a_axes != kEveryAxis) return;
-  ApplyBinary(BinaryOp::kSubtract, DType::kInt32, a.operand(), b.operand(), a.data(), pool);
+  RunCommand(BinaryCommand{BinaryOp::kSubtract, a.operand(), b.operand(), a.operand()}, pool);
   ASSERT_TRUE(std::equal(a.data(), a.data() + output.size(), output.data())) << "in place";
 }
 
@@ -90,7 +92,8 @@ void CheckSelect(DType dtype, const Shape& shape, uint32_t condition_axes, uint3
   const Input<T> a(random, shape, a_axes);
   const Input<T> b(random, shape, b_axes);
   const Guarded<T> output(Count(shape));
-  ApplySelect(dtype, condition.operand(), a.operand(), b.operand(), output.data(), nullptr);
+  const Over whole(output, Broadcast(condition.shape(), Broadcast(a.shape(), b.shape())));
+  RunCommand(SelectCommand{condition.operand(), a.operand(), b.operand(), whole});
   for (size_t i = 0; i < output.size(); ++i) {
     const T picked = condition.At(i) != 0 ? a.At(i) : b.At(i);
     ASSERT_EQ(output[i], dtype == DType::kBool ? static_cast<T>(picked != 0) : picked) << i;
@@ -146,13 +149,11 @@ TEST(Broadcast, BatchNorm) {
     const Input<float> scale(random, shape, RandomAxes(random));
     const Input<float> offset(random, shape, RandomAxes(random));
     const bool is_affine = i % 2 == 0;
-    const BroadcastOperand absent = {nullptr, {}};
-    const Guarded<float> factors(Count(shape));
+    const Over absent(nullptr, DType::kFloat32, {});
     const Guarded<float> output(Count(shape));
-    ApplyBatchNorm(
-        {x.operand(), mean.operand(), variance.operand(), is_affine ? scale.operand() : absent,
-         is_affine ? offset.operand() : absent, 0.5},
-        factors.data(), output.data(), nullptr);
+    RunCommand(BatchNormCommand{x.operand(), mean.operand(), variance.operand(),
+                                is_affine ? scale.operand() : absent,
+                                is_affine ? offset.operand() : absent, 0.5, Over(output, shape)});
     for (size_t j = 0; j < output.size(); ++j) {
       const float factor = (is_affine ? scale.At(j) : 1) / std::sqrt(variance.At(j) + 0.5F);
       ASSERT_EQ(output[j], (x.At(j) - mean.At(j)) * factor + (is_affine ? offset.At(j) : 0)) << i;

@@ -6,7 +6,9 @@
 #include <string>
 
 #include "src/kernels/matmul/packing.h"
+#include "test/cpp/run_command.h"
 #include "test/cpp/support.h"
+#include "test/cpp/window_support.h"
 
 namespace lanefold::testing {
 namespace {
@@ -31,32 +33,41 @@ Tensors RandomTensors(const ConvShape& shape, Random& random) {
   return MakeTensors(shape, [&](size_t count) { return random.Floats(count, -1, 1); });
 }
 
-template <class Kernel>
-Floats Result(size_t size, size_t depth, ThreadPool* pool, Kernel kernel) {
-  const Guarded<float> result(size);
-  const Guarded<float> scratch(size * matmul::ScratchPerOutput(depth));
-  if (size > 0) kernel(result.data(), matmul::Machine{matmul::GetLoops(), scratch.data(), pool});
-  return result.ToVector();
+Over AsInput(const ConvShape& s, const float* data) {
+  return {data, InputShape(s.batch, s.window, s.in_channels)};
+}
+Over AsFilter(const ConvShape& s, const float* data) {
+  const auto& [depth, height, width] = s.window;
+  return {data, {depth.taps, height.taps, width.taps, s.in_channels, s.out_channels}};
+}
+Over AsOutput(const ConvShape& s, const float* data) {
+  return {data, OutputShape(s.batch, s.window, s.out_channels)};
 }
 
-Floats Forward(const ConvShape& shape, const Floats& input, const Floats& filter,
+Floats Forward(const ConvShape& s, const Floats& input, const Floats& filter,
                ThreadPool* pool = nullptr, const float* packed = nullptr) {
-  return Result(OutputSize(shape), shape.OutputDepth(), pool, [&](float* to, const auto& machine) {
-    Conv(shape, Guarded(input).data(), Guarded(filter).data(), packed, {}, to, machine);
-  });
+  const Guarded<float> output(OutputSize(s));
+  RunCommand(ConvCommand{AsInput(s, Guarded(input).data()),
+                         AsFilter(s, Guarded(filter).data()),
+                         AsFilter(s, packed),
+                         FieldsOf(s.window),
+                         {},
+                         AsOutput(s, output.data())},
+             pool);
+  return output.ToVector();
 }
 
-Tensors Compute(const ConvShape& shape, const Tensors& given, ThreadPool* pool = nullptr) {
+Tensors Compute(const ConvShape& s, const Tensors& given, ThreadPool* pool = nullptr) {
   const Guarded input(given.input), filter(given.filter), output(given.output);
-  return {Result(input.size(), shape.InputGradientDepth(), pool,
-                 [&](float* to, const auto& machine) {
-                   ConvInputGradient(shape, output.data(), filter.data(), to, machine);
-                 }),
-          Result(filter.size(), shape.FilterGradientDepth(), pool,
-                 [&](float* to, const auto& machine) {
-                   ConvFilterGradient(shape, input.data(), output.data(), to, machine);
-                 }),
-          Forward(shape, given.input, given.filter, pool)};
+  const Guarded<float> input_gradient(input.size()), filter_gradient(filter.size());
+  RunCommand(ConvInputGradientCommand{AsOutput(s, output.data()), AsFilter(s, filter.data()),
+                                      FieldsOf(s.window), AsInput(s, input_gradient.data())},
+             pool);
+  RunCommand(ConvFilterGradientCommand{AsInput(s, input.data()), AsOutput(s, output.data()),
+                                       FieldsOf(s.window), AsFilter(s, filter_gradient.data())},
+             pool);
+  return {input_gradient.ToVector(), filter_gradient.ToVector(),
+          Forward(s, given.input, given.filter, pool)};
 }
 
 // The pixel that a tap of a window reads, or -1 in the padding.
@@ -260,8 +271,7 @@ TEST(Conv, NeitherExplicitPaddingNorAPackedFilterChangesABit) {
                   &input[at]);
     }
     const Guarded<float> packed(given.filter.size());
-    matmul::PackWeights(given.filter.data(), shape.OutputDepth(), shape.out_channels, packed.data(),
-                        nullptr);
+    RunCommand(PackWeightsCommand{AsFilter(shape, given.filter.data()), Over(packed)});
 
     Digest plain, other;
     plain.Add(Forward(shape, given.input, given.filter));

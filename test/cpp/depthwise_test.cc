@@ -5,6 +5,7 @@
 #include <cmath>
 #include <limits>
 
+#include "test/cpp/run_command.h"
 #include "test/cpp/window_support.h"
 
 namespace lanefold::testing {
@@ -34,11 +35,28 @@ Tensors Operands(const DepthwiseShape& shape, Make make) {
   return {make(InputSize(shape)), make(FilterSize(shape)), make(OutputSize(shape))};
 }
 
+Over AsInput(const DepthwiseShape& s, const float* data) {
+  return {data, {s.batch, s.height.extent, s.width.extent, s.channels}};
+}
+Over AsFilter(const DepthwiseShape& s, const float* data) {
+  return {data, {s.height.taps, s.width.taps, s.channels, s.multiplier}};
+}
+Over AsOutput(const DepthwiseShape& s, const float* data) {
+  return {data, {s.batch, s.height.outputs, s.width.outputs, s.output_channels()}};
+}
+
 Floats Convolve(const DepthwiseShape& shape, const Floats& input, const Floats& filter,
                 const Epilogue& epilogue = {}, ThreadPool* pool = nullptr) {
   const Guarded<float> output(OutputSize(shape));
-  DepthwiseConv(shape, Guarded(input).data(), Guarded(filter).data(), epilogue, output.data(),
-                depthwise::GetLoops(), pool);
+  const auto each = [&](const float* data) { return Over(data, {shape.output_channels()}); };
+  RunCommand(DepthwiseCommand{AsInput(shape, Guarded(input).data()),
+                              AsFilter(shape, Guarded(filter).data()),
+                              FieldsOf(WindowOf(shape)),
+                              {each(epilogue.bias), each(epilogue.mean), each(epilogue.factor),
+                               each(epilogue.offset), AsOutput(shape, epilogue.residual),
+                               epilogue.activation, epilogue.slope, each(epilogue.slopes)},
+                              AsOutput(shape, output.data())},
+             pool);
   return output.ToVector();
 }
 
@@ -46,11 +64,15 @@ Tensors Compute(const DepthwiseShape& shape, const Tensors& operands, ThreadPool
   const Guarded dy(operands.output);
   const Guarded<float> dx(InputSize(shape));
   const Guarded<float> gradient(FilterSize(shape));
-  const Guarded<double> scratch(DepthwiseFilterGradientScratchDoubles(shape));
-  DepthwiseInputGradient(shape, dy.data(), Guarded(operands.filter).data(), dx.data(),
-                         depthwise::GetLoops(), pool);
-  DepthwiseFilterGradient(shape, Guarded(operands.input).data(), dy.data(), gradient.data(),
-                          scratch.data(), depthwise::GetLoops(), pool);
+  const WindowFields window = FieldsOf(WindowOf(shape));
+  RunCommand(DepthwiseInputGradientCommand{AsOutput(shape, dy.data()),
+                                           AsFilter(shape, Guarded(operands.filter).data()), window,
+                                           AsInput(shape, dx.data())},
+             pool);
+  RunCommand(DepthwiseFilterGradientCommand{AsInput(shape, Guarded(operands.input).data()),
+                                            AsOutput(shape, dy.data()), window,
+                                            AsFilter(shape, gradient.data())},
+             pool);
   return {dx.ToVector(), gradient.ToVector(),
           Convolve(shape, operands.input, operands.filter, {}, pool)};
 }

@@ -6,8 +6,10 @@
 #include <complex>
 #include <numbers>
 
+#include "src/kernels/fft/complex.h"
 #include "src/kernels/fft/products.h"
 #include "test/cpp/elementwise_support.h"
+#include "test/cpp/run_command.h"
 
 namespace lanefold::testing {
 namespace {
@@ -18,6 +20,12 @@ using Exact = std::complex<double>;
 // Of the root mean square of the outputs, in units of 2^-24, as docs/kernels.md states it.
 constexpr double kMaxRmsError = 6;
 
+struct Fft {
+  size_t rows;
+  size_t length;
+  bool inverse;
+};
+
 Signal Noise(size_t size) {
   Random random(size);
   return {random.Floats(size, -1, 1), random.Floats(size, -1, 1)};
@@ -27,10 +35,11 @@ Signal Transformed(const Fft& fft, const Signal& signal, ThreadPool* pool = null
   const Guarded<float> input[] = {Guarded(signal.real), Guarded(signal.imag)};
   const Guarded<float> real(signal.real.size());
   const Guarded<float> imag(signal.real.size());
-  const Guarded<uint8_t> scratch(
-      static_cast<size_t>(FftScratchBytes(fft, pool != nullptr ? 4 : 1)));
-  ApplyFft(fft, {input[0].data(), input[1].data()}, {real.data(), imag.data()},
-           {scratch.data(), scratch.size()}, pool);
+  const Shape shape = {fft.rows, fft.length};
+  RunCommand(FftCommand{{Over(input[0], shape), Over(input[1], shape)},
+                        fft.inverse,
+                        {Over(real, shape), Over(imag, shape)}},
+             pool);
   return {real.ToVector(), imag.ToVector()};
 }
 
@@ -78,10 +87,10 @@ TEST(Fft, ARowDependsOnItselfAloneAndMayBeOverwritten) {
     Signal rows = Noise(5 * n);
     rows.real[n] = NAN;
     const Signal together = Transformed({5, n, false}, rows);
-    const Guarded<uint8_t> scratch(static_cast<size_t>(FftScratchBytes({1, n, false}, 1)));
     for (size_t start = 0; start < 5 * n; start += n) {
-      const ComplexOutput row = {&rows.real[start], &rows.imag[start]};
-      ApplyFft({1, n, false}, AsInput(row), row, {scratch.data(), scratch.size()}, nullptr);
+      const Over real(&rows.real[start], {1, n});
+      const Over imag(&rows.imag[start], {1, n});
+      RunCommand(FftCommand{{real, imag}, false, {real, imag}});
     }
     for (size_t i = 0; i < 5 * n; ++i) {
       ASSERT_EQ(UlpsFrom(together.real[i], rows.real[i]), 0) << i << " of 5 rows of " << n;
@@ -112,9 +121,10 @@ TEST(ComplexProduct, BroadcastsAndNeverOverflowsOnTheWay) {
   for (const bool divides : {false, true}) {
     const Guarded<float> real(12);
     const Guarded<float> imag(12);
-    ApplyComplexProduct({{a.real.data(), {3, 1}}, {a.imag.data(), {3, 1}}},
-                        {{b.real.data(), {4}}, {b.imag.data(), {4}}}, divides,
-                        {real.data(), imag.data()}, nullptr);
+    RunCommand(ComplexProductCommand{{Over(a.real, {3, 1}), Over(a.imag, {3, 1})},
+                                     {Over(b.real), Over(b.imag)},
+                                     divides,
+                                     {Over(real, {3, 4}), Over(imag, {3, 4})}});
     for (size_t i = 0; i < 12; ++i) {
       const Exact x(a.real[i / 4], a.imag[i / 4]);
       const Exact y(b.real[i % 4], b.imag[i % 4]);

@@ -9,6 +9,7 @@
 #include "src/kernels/image/resize.h"
 #include "src/kernels/image/suppress.h"
 #include "src/kernels/image/warp.h"
+#include "test/cpp/run_command.h"
 #include "test/cpp/support.h"
 
 namespace lanefold::testing {
@@ -111,12 +112,17 @@ void ExpectClose(const Floats& actual, const Doubles& expected, double tolerance
   }
 }
 
+Shape ShapeOf(const ImageShape& s) { return {s.batch, s.height, s.width, s.channels}; }
+
 template <class T>
 std::vector<T> Resized(const ResizeProblem& p, Alignment alignment, DType dtype,
                        const std::vector<T>& values, ThreadPool* pool = nullptr) {
   const Guarded<T> input(values);
   const Guarded<T> output(SizeOf(p.output));
-  Resize(p, alignment, dtype, input.data(), output.data(), pool);
+  const DType result = p.interpolation == kNearest ? dtype : DType::kFloat32;
+  RunCommand(ResizeCommand{p.interpolation, alignment, Over(input.data(), dtype, ShapeOf(p.input)),
+                           Over(output.data(), result, ShapeOf(p.output))},
+             pool);
   return output.ToVector();
 }
 
@@ -124,8 +130,11 @@ Floats Cropped(const ResizeProblem& p, const Floats& values, const Floats& boxes
                const std::vector<int32_t>& images, ThreadPool* pool = nullptr) {
   const Guarded<float> input(values);
   const Guarded<float> output(SizeOf(p.output));
-  CropAndResize(p, {boxes.data(), images.data(), kFill}, DType::kFloat32, input.data(),
-                output.data(), pool);
+  const Status status =
+      RunCommand(CropAndResizeCommand{p.interpolation, kFill, Over(input, ShapeOf(p.input)),
+                                      Over(boxes), Over(images), Over(output, ShapeOf(p.output))},
+                 pool);
+  EXPECT_TRUE(status.ok());
   return output.ToVector();
 }
 
@@ -133,7 +142,9 @@ Floats Transformed(const ResizeProblem& p, const Floats& values, const Floats& t
                    ThreadPool* pool = nullptr) {
   const Guarded<float> input(values);
   const Guarded<float> output(SizeOf(p.output));
-  Transform(p, {terms.data(), terms.size() == 8, beyond, kFill}, input.data(), output.data(), pool);
+  RunCommand(TransformCommand{p.interpolation, beyond, kFill, Over(input, ShapeOf(p.input)),
+                              Over(terms), Over(output, ShapeOf(p.output))},
+             pool);
   return output.ToVector();
 }
 
@@ -157,8 +168,9 @@ TEST(Resize, AndItsGradientAreOneMatrixAndItsTranspose) {
     ExpectClose(resized, y, p.interpolation == kNearest ? 0 : 3e-7);
 
     const Guarded<float> gradient(x.size());
-    const Guarded<uint8_t> scratch(ResizeGradientScratchBytes(p));
-    ResizeGradient(p, alignment, dy.data(), gradient.data(), scratch.data(), pool.get());
+    RunCommand(ResizeGradientCommand{p.interpolation, alignment, Over(dy, ShapeOf(p.output)),
+                                     Over(gradient, ShapeOf(p.input))},
+               pool.get());
     ExpectClose(gradient.ToVector(), dx, 3e-7);
     digest.Add(resized);
     digest.Add(gradient.ToVector());
@@ -294,7 +306,8 @@ TEST(Transform, MatchesItsDefinition) {
 TEST(Rotate, TurnsAboutItsCenterAndFillsByChannel) {
   const Guarded<float> input(Floats{1, 10, 2, 20, 3, 30, 4, 40, 5, 50, 6, 60});
   const Guarded<float> output(12);
-  Rotate({1, 2, 3, 2}, {1, 0, 1, 1, {-1, -2, -3, -4}}, input.data(), output.data(), nullptr);
+  RunCommand(
+      RotateCommand{{1, 0, 1, 1, {-1, -2, -3, -4}}, Over(input, {1, 2, 3, 2}), Over(output)});
   EXPECT_EQ(output.ToVector(), (Floats{3, 30, 6, 60, -1, -2, 2, 20, 5, 50, -1, -2}));
 }
 
@@ -309,9 +322,10 @@ Chosen Suppressed(const Floats& corners, const Floats& values, const Suppression
   const Guarded<float> scores(values);
   const Guarded<int32_t> indices(limit);
   const Guarded<float> chosen_scores(limit);
-  const Guarded<uint8_t> scratch(SuppressScratchBytes(values.size(), limit));
-  const size_t count = Suppress({boxes.data(), scores.data(), values.size()}, rule,
-                                {indices.data(), chosen_scores.data(), limit}, scratch.data());
+  const Guarded<int32_t> taken(1);
+  RunCommand(SuppressCommand{rule, Over(boxes), Over(scores), Over(indices), Over(chosen_scores),
+                             Over(taken)});
+  const auto count = static_cast<size_t>(taken[0]);
   for (size_t i = count; i < limit; ++i) EXPECT_TRUE(indices[i] == 0 && chosen_scores[i] == 0);
   return {{indices.data(), indices.data() + count},
           {chosen_scores.data(), chosen_scores.data() + count}};

@@ -10,6 +10,7 @@
 #include "src/kernels/elementwise/binary.h"
 #include "src/kernels/elementwise/unary.h"
 #include "src/kernels/matmul/packing.h"
+#include "test/cpp/run_command.h"
 #include "test/cpp/support.h"
 
 namespace lanefold::testing {
@@ -28,7 +29,7 @@ Floats Multiply(const MatMulShape& shape, const Floats& a, const Floats& b,
                 ThreadPool* pool = nullptr, const Epilogue& epilogue = {},
                 const float* packed_b = nullptr) {
   const Guarded<float> output(Count(OutputBatch(shape)) * shape.m * shape.n);
-  const Guarded<float> scratch(output.size() * matmul::ScratchPerOutput(shape.k));
+  const Guarded<float> scratch(matmul::ScratchBytes(output.size(), shape.k) / sizeof(float));
   MatMul(shape, Guarded(a).data(), Guarded(b).data(), packed_b, epilogue, output.data(),
          {matmul::GetLoops(), scratch.data(), pool});
   return output.ToVector();
@@ -226,7 +227,7 @@ TEST(MatMul, PackedWeightsChangeNoBit) {
     const Floats a = random.Floats(shape.m * shape.k, -1, 1);
     const Floats b = random.Floats(shape.n * shape.k, -1, 1);
     const Guarded<float> packed(b.size());
-    matmul::PackWeights(Guarded(b).data(), shape.k, shape.n, packed.data(), nullptr);
+    RunCommand(PackWeightsCommand{Over(Guarded(b), {shape.k, shape.n}), Over(packed)});
     for (const bool transpose_a : {false, true}) {
       shape.transpose_a = transpose_a;
       EXPECT_EQ(Multiply(shape, a, b, nullptr, {}, packed.data()), Multiply(shape, a, b));
@@ -260,7 +261,7 @@ class EpilogueCase {
 
   Floats BySeparateOps(Floats x) const {
     const auto combine = [&](BinaryOp op, const float* operand, const Shape& shape) {
-      ApplyBinary(op, DType::kFloat32, {x.data(), matrix_}, {operand, shape}, x.data(), nullptr);
+      RunCommand(BinaryCommand{op, Over(x, matrix_), Over(operand, shape), Over(x, matrix_)});
     };
     const auto map = [&](UnaryOp op) {
       ApplyUnary({.op = op, .first = epilogue_.slope}, x.data(), x.data(), x.size(), nullptr);
@@ -269,14 +270,9 @@ class EpilogueCase {
     if (epilogue_.mean != nullptr) {
       // With a variance of 1 and no epsilon, the factor is the scale.
       const float one = 1;
-      Floats factors(vector_[0]);
-      ApplyBatchNorm({{Floats(x).data(), matrix_},
-                      {mean_.data(), vector_},
-                      {&one, {}},
-                      {factor_.data(), vector_},
-                      {offset_.data(), vector_},
-                      0},
-                     factors.data(), x.data(), nullptr);
+      RunCommand(BatchNormCommand{Over(Floats(x), matrix_), Over(mean_, vector_), Over(&one, {}),
+                                  Over(factor_, vector_), Over(offset_, vector_), 0,
+                                  Over(x, matrix_)});
     }
     if (epilogue_.residual != nullptr) combine(BinaryOp::kAdd, residual_.data(), matrix_);
     switch (epilogue_.activation) {

@@ -1,12 +1,14 @@
 // The data movement kernels, each against a loop over the output's coordinates.
 #include <gtest/gtest.h>
 
+#include <cstring>
 #include <deque>
 
 #include "src/kernels/move/concat.h"
 #include "src/kernels/move/gather.h"
 #include "src/kernels/move/pad.h"
 #include "src/kernels/move/slice.h"
+#include "test/cpp/run_command.h"
 #include "test/cpp/support.h"
 
 namespace lanefold::testing {
@@ -23,6 +25,11 @@ Bytes RandomBytes(Random& random, size_t count) {
 }
 
 size_t RandomElementSize(Random& random) { return random.Below(3) == 0 ? 1 : 4; }
+
+// A tensor of bools or of int32, by the size of its elements.
+Over Elements(const Guarded<uint8_t>& bytes, size_t element_size, const Shape& shape) {
+  return {bytes.data(), element_size == 1 ? DType::kBool : DType::kInt32, shape};
+}
 
 // Mostly short axes, and now and then one long enough to be cut into blocks.
 Shape RandomShape(Random& random) {
@@ -60,18 +67,20 @@ TEST(Move, SliceWithAnySteps) {
     Random random(seed);
     const size_t size = RandomElementSize(random);
     const Shape shape = RandomShape(random);
-    Shape begin, steps, sizes;
+    Shape begin, sizes;
+    Ints steps;
     for (const size_t extent : shape) {
       const size_t step = random.Below(4) == 0 ? 2 + random.Below(2) : 1;
       const size_t skipped = random.Below(2) == 0 ? 0 : random.Below(extent);
       const bool backwards = random.Below(3) == 0;
       begin.push_back(backwards ? extent - 1 - skipped : skipped);
-      steps.push_back(backwards ? 0 - step : step);
+      steps.push_back(static_cast<int32_t>(backwards ? 0 - step : step));
       sizes.push_back(1 + (extent - 1 - skipped) / step);
     }
     const Bytes input = RandomBytes(random, Count(shape) * size);
     const Guarded<uint8_t> output(Count(sizes) * size);
-    Slice(Guarded(input).data(), shape, begin, steps, sizes, size, output.data(), nullptr);
+    RunCommand(SliceCommand{Elements(Guarded(input), size, shape), begin, steps, sizes,
+                            Elements(output, size, sizes)});
     const auto position = [&](size_t axis, size_t i) { return begin[axis] + i * steps[axis]; };
     ASSERT_EQ(output.ToVector(), Remap(input, shape, sizes, Bytes(size), position)) << seed;
   }
@@ -90,9 +99,33 @@ TEST(Move, Tile) {
     }
     const Bytes input = RandomBytes(random, Count(shape) * size);
     const Guarded<uint8_t> output(Count(tiled) * size);
-    TileTensor(Guarded(input).data(), shape, repeats, size, output.data(), nullptr);
+    RunCommand(
+        TileCommand{Elements(Guarded(input), size, shape), repeats, Elements(output, size, tiled)});
     const auto position = [&](size_t axis, size_t i) { return i % shape[axis]; };
     ASSERT_EQ(output.ToVector(), Remap(input, shape, tiled, Bytes(size), position)) << seed;
+  }
+}
+
+TEST(Move, Pad) {
+  for (uint64_t seed = 0; seed < kCases; ++seed) {
+    Random random(seed);
+    const size_t size = RandomElementSize(random);
+    Shape shape = RandomShape(random);
+    if (seed % 16 == 0) shape[random.Below(shape.size())] = 0;
+    Shape before, padded;
+    for (const size_t extent : shape) {
+      before.push_back(random.Below(2) == 0 ? 0 : random.Below(4));
+      padded.push_back(before.back() + extent + random.Below(3));
+    }
+    const Bytes input = RandomBytes(random, Count(shape) * size);
+    const Bytes padding = RandomBytes(random, size);
+    int32_t bits = 0;
+    std::memcpy(&bits, padding.data(), size);
+    const Guarded<uint8_t> output(Count(padded) * size);
+    RunCommand(PadCommand{Elements(Guarded(input), size, shape), before, bits,
+                          Elements(output, size, padded)});
+    const auto position = [&](size_t axis, size_t i) { return i - before[axis]; };
+    ASSERT_EQ(output.ToVector(), Remap(input, shape, padded, padding, position)) << seed;
   }
 }
 
@@ -100,7 +133,9 @@ TEST(Move, SpaceToBatchAndBack) {
   for (uint64_t seed = 0; seed < kCases; ++seed) {
     Random random(seed);
     const size_t size = RandomElementSize(random);
-    BlockGrid layout;
+    struct {
+      Shape space, before, block, grid;
+    } layout;
     layout.space = RandomShape(random);
     if (seed % 16 == 0) layout.space[random.Below(layout.space.size())] = 0;
     for (const size_t extent : layout.space) {
@@ -110,7 +145,7 @@ TEST(Move, SpaceToBatchAndBack) {
       layout.grid.push_back(1 + (padded - 1) / layout.block.back());
     }
     const Bytes input = RandomBytes(random, Count(layout.space) * size);
-    const Bytes padding = RandomBytes(random, size);
+    const Bytes padding(size);
     Bytes expected;
     const Shape phase_strides = Strides(layout.block);
     for (size_t phase = 0; phase < Count(layout.block); ++phase) {
@@ -123,26 +158,36 @@ TEST(Move, SpaceToBatchAndBack) {
     }
 
     const Guarded<uint8_t> batch(expected.size());
-    SpaceToBatch(Guarded(input).data(), layout, Guarded(padding).data(), size, batch.data(),
-                 nullptr);
+    const Over phases = Elements(batch, size, {batch.size() / size});
+    RunCommand(SpaceToBatchCommand{Elements(Guarded(input), size, layout.space), layout.before,
+                                   layout.block, layout.grid, phases});
     ASSERT_EQ(batch.ToVector(), expected) << seed;
     const Guarded<uint8_t> space(input.size());
-    BatchToSpace(batch.data(), layout, size, space.data(), nullptr);
+    RunCommand(BatchToSpaceCommand{phases, layout.before, layout.block, layout.grid,
+                                   Elements(space, size, layout.space)});
     ASSERT_EQ(space.ToVector(), input) << seed;
   }
 }
 
 void CheckSplitAndConcat(size_t rows, const std::vector<size_t>& widths, ThreadPool* pool) {
   std::deque<Guarded<uint8_t>> parts;
-  std::vector<ConcatPiece> pieces;
+  std::vector<Buffer> buffers;
+  std::vector<int32_t> words;
   size_t total = 0;
   for (const size_t width : widths) {
-    pieces.push_back({parts.emplace_back(rows * width).data(), width});
+    // A listed tensor is its buffer's place, its type, its rank and its extents.
+    for (const size_t word :
+         {buffers.size(), static_cast<size_t>(DType::kBool), size_t{1}, rows * width}) {
+      words.push_back(static_cast<int32_t>(word));
+    }
+    buffers.push_back({parts.emplace_back(rows * width).data(), rows * width});
     total += width;
   }
   Random random(total);
   const Bytes whole = RandomBytes(random, rows * total);
-  Split(Guarded(whole).data(), rows, pieces, pool);
+  RunCommand(
+      SplitCommand{Over(Guarded(whole)), rows, {words.data(), widths.size(), buffers.data()}},
+      pool);
   Bytes seen;
   for (size_t row = 0; row < rows; ++row) {
     for (size_t i = 0; i < widths.size(); ++i) {
@@ -152,7 +197,8 @@ void CheckSplitAndConcat(size_t rows, const std::vector<size_t>& widths, ThreadP
   }
   ASSERT_TRUE(seen == whole) << rows << " rows of " << total;
   const Guarded<uint8_t> joined(whole.size());
-  Concat(pieces, rows, joined.data(), pool);
+  RunCommand(ConcatCommand{{words.data(), widths.size(), buffers.data()}, rows, Over(joined)},
+             pool);
   ASSERT_TRUE(joined.ToVector() == whole) << rows << " rows of " << total;
 }
 
@@ -169,8 +215,8 @@ TEST(Move, SplitAndConcat) {
   CheckSplitAndConcat(40000, {12, 100}, pool.get());
 }
 
-void CheckGather(const GatherLayout& layout, ThreadPool* pool) {
-  const auto [batches, rows, extent, picks, bytes] = layout;
+void CheckGather(size_t batches, size_t rows, size_t extent, size_t picks, size_t bytes,
+                 ThreadPool* pool) {
   Random random(bytes);
   const Bytes input = RandomBytes(random, batches * rows * extent * bytes);
   const Guarded<int32_t> indices(batches * picks);
@@ -184,15 +230,18 @@ void CheckGather(const GatherLayout& layout, ThreadPool* pool) {
     }
   }
   const Guarded<uint8_t> output(expected.size());
-  Gather(Guarded(input).data(), indices.data(), layout, output.data(), pool);
+  ASSERT_TRUE(RunCommand(GatherCommand{Over(Guarded(input), {batches, rows, extent, bytes}),
+                                       Over(indices, {batches, picks}), Over(output)},
+                         pool)
+                  .ok());
   ASSERT_TRUE(output.ToVector() == expected) << "slices of " << bytes;
 }
 
 TEST(Move, Gather) {
-  for (size_t bytes = 1; bytes <= 70; ++bytes) CheckGather({2, 3, 5, 7, bytes}, nullptr);
-  CheckGather({1, 1, 2, 3, 70001}, nullptr);
+  for (size_t bytes = 1; bytes <= 70; ++bytes) CheckGather(2, 3, 5, 7, bytes, nullptr);
+  CheckGather(1, 1, 2, 3, 70001, nullptr);
   ServedPool pool(2);
-  CheckGather({5, 31, 9, 47, 600}, pool.get());
+  CheckGather(5, 31, 9, 47, 600, pool.get());
 }
 
 TEST(Move, FindsTheFirstIndexOutOfRange) {

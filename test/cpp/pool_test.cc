@@ -7,6 +7,7 @@
 
 #include "src/kernels/pool/lrn.h"
 #include "src/kernels/pool/winners.h"
+#include "test/cpp/run_command.h"
 #include "test/cpp/window_support.h"
 
 namespace lanefold::testing {
@@ -18,8 +19,22 @@ using Integers = std::vector<int32_t>;
 
 constexpr float kInfinity = std::numeric_limits<float>::infinity();
 
-template <class T>
-constexpr DType kDType = std::is_same_v<T, float> ? DType::kFloat32 : DType::kInt32;
+template <class Array>
+Over AsInput(const PoolShape& s, const Array& data) {
+  return {data, InputShape(s.batch, s.window, s.channels)};
+}
+template <class Array>
+Over AsOutput(const PoolShape& s, const Array& data) {
+  return {data, OutputShape(s.batch, s.window, s.channels)};
+}
+Shape TapsOf(const PoolShape& s) {
+  return {s.window.depth.taps, s.window.height.taps, s.window.width.taps};
+}
+Over AsFilter(const PoolShape& s, const float* data) {
+  Shape shape = TapsOf(s);
+  shape.push_back(s.channels);
+  return {data, shape};
+}
 
 size_t InputSize(const PoolShape& shape) {
   return shape.batch * shape.window.input_pixels() * shape.channels;
@@ -58,7 +73,9 @@ template <class T>
 std::vector<T> Pooled(PoolOp op, const PoolShape& shape, const std::vector<T>& input,
                       ThreadPool* pool = nullptr) {
   const Guarded<T> output(OutputSize(shape));
-  Pool(op, kDType<T>, shape, Guarded(input).data(), output.data(), pool);
+  RunCommand(PoolCommand{op, AsInput(shape, Guarded(input)), TapsOf(shape), FieldsOf(shape.window),
+                         AsOutput(shape, output)},
+             pool);
   return output.ToVector();
 }
 
@@ -160,7 +177,8 @@ TEST(Pool, TakesMeansOfWhatIsNotPadding) {
     Doubles expected(size);
     ForEachTerm(shape, [&](size_t y, size_t, size_t x) { expected[x] += dy[y] / counts[y]; });
     const Guarded<float> dx(size);
-    MeanPoolGradient(shape, Guarded(dy).data(), dx.data(), nullptr);
+    RunCommand(MeanPoolGradientCommand{AsOutput(shape, Guarded(dy)), TapsOf(shape),
+                                       FieldsOf(shape.window), AsInput(shape, dx)});
     ExpectNear(dx.ToVector(), expected, 2e-6);
   });
 }
@@ -183,8 +201,9 @@ TEST(Pool, NamesTheWinners) {
     const Guarded<float> output(OutputSize(shape));
     const Guarded<int32_t> indices(output.size());
     const Winners first = FindWinners(shape, input, filter, Tie::kFirst);
-    PoolWinners(DType::kFloat32, shape, Guarded(input).data(), filter, output.data(),
-                indices.data(), IndexOrigin::kBatch, nullptr);
+    RunCommand(WinnersCommand{AsInput(shape, Guarded(input)), AsFilter(shape, filter),
+                              TapsOf(shape), FieldsOf(shape.window), AsOutput(shape, output),
+                              Over(indices), IndexOrigin::kBatch});
     ExpectNear(output.ToVector(), first.values, 0);
     EXPECT_EQ(indices.ToVector(), first.inputs);
 
@@ -194,23 +213,30 @@ TEST(Pool, NamesTheWinners) {
     for (int32_t& index : expected.inputs) {
       if (index >= 0) index %= static_cast<int32_t>(input.size() / shape.batch);
     }
-    PoolWinners(DType::kInt32, shape, Guarded(integers).data(), nullptr, maxima.data(),
-                indices.data(), IndexOrigin::kPicture, nullptr);
+    RunCommand(WinnersCommand{AsInput(shape, Guarded(integers)),
+                              {},
+                              TapsOf(shape),
+                              FieldsOf(shape.window),
+                              AsOutput(shape, maxima),
+                              Over(indices),
+                              IndexOrigin::kPicture});
     EXPECT_EQ(maxima.ToVector(), Truncated(expected.values));
     EXPECT_EQ(indices.ToVector(), expected.inputs);
 
     const Floats dy = SmallIntegers(random, output.size());
     const Guarded<float> dx(input.size());
     for (const Tie tie : {Tie::kFirst, Tie::kLast}) {
-      WinnersInputGradient(shape, Guarded(input).data(), filter, tie, Guarded(dy).data(), dx.data(),
-                           nullptr);
+      RunCommand(WinnersInputGradientCommand{AsInput(shape, Guarded(input)),
+                                             AsFilter(shape, filter), AsOutput(shape, Guarded(dy)),
+                                             TapsOf(shape), FieldsOf(shape.window), tie, Over(dx)});
       ExpectNear(dx.ToVector(),
                  Scattered(dy, FindWinners(shape, input, filter, tie).inputs, dx.size()), 0);
     }
     if (filter == nullptr) return;
     const Guarded<float> gradient(weights.size());
-    WinnersFilterGradient(shape, Guarded(input).data(), filter, Guarded(dy).data(), gradient.data(),
-                          Guarded<double>(weights.size()).data());
+    RunCommand(WinnersFilterGradientCommand{AsInput(shape, Guarded(input)), AsFilter(shape, filter),
+                                            AsOutput(shape, Guarded(dy)), TapsOf(shape),
+                                            FieldsOf(shape.window), Over(gradient)});
     ExpectNear(gradient.ToVector(), Scattered(dy, first.weights, weights.size()), 0);
   });
 }
@@ -238,9 +264,9 @@ TEST(Lrn, FollowsTheDefinitionAndItsFiniteDifferences) {
     const Guarded dy(random.Floats(size, -1, 1));
     const Guarded<float> output(size);
     const Guarded<float> dx(size);
-    Lrn(lrn, size, channels, input.data(), output.data(), nullptr);
-    LrnGradient(lrn, size, channels, input.data(), output.data(), dy.data(), dx.data(),
-                Guarded<float>(size).data(), nullptr);
+    const Over pixels(input, {size / channels, channels});
+    RunCommand(LrnCommand{pixels, lrn, Over(output)});
+    RunCommand(LrnGradientCommand{pixels, Over(output), Over(dy), lrn, Over(dx)});
 
     const Doubles x(input.data(), input.data() + size);
     const Doubles y = Normalized(lrn, channels, x);
@@ -267,11 +293,20 @@ TEST(Pool, GivesTheSameBitsEverywhere) {
     digest.Add(Pooled(PoolOp::kMax, shape, input, pool));
     digest.Add(Pooled(PoolOp::kMean, shape, input, pool));
     Floats result(input.size());
-    MeanPoolGradient(shape, dy.data(), result.data(), pool);
+    RunCommand(MeanPoolGradientCommand{AsOutput(shape, dy), TapsOf(shape), FieldsOf(shape.window),
+                                       AsInput(shape, result)},
+               pool);
     digest.Add(result);
-    WinnersInputGradient(shape, input.data(), nullptr, Tie::kFirst, dy.data(), result.data(), pool);
+    RunCommand(WinnersInputGradientCommand{AsInput(shape, input),
+                                           {},
+                                           AsOutput(shape, dy),
+                                           TapsOf(shape),
+                                           FieldsOf(shape.window),
+                                           Tie::kFirst,
+                                           Over(result)},
+               pool);
     digest.Add(result);
-    Lrn({2, 1, 0.5, 0.6f}, input.size(), shape.channels, input.data(), result.data(), pool);
+    RunCommand(LrnCommand{AsInput(shape, input), {2, 1, 0.5, 0.6f}, Over(result)}, pool);
     digest.Add(result);
     return digest;
   };

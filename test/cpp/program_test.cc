@@ -96,8 +96,8 @@ class Recording : public CommandBuilder {
   Node Pad(const Node& x, const Shape& before) {
     Shape shape = x.shape;
     for (size_t axis = 0; axis < shape.size(); ++axis) shape[axis] += 2 * before[axis];
-    Begin<SpaceToBatchCommand>();
-    Operand(x).List(before).List({1, 1, 1, 1}).List(shape).Word(0);
+    Begin<PadCommand>();
+    Operand(x).List(before).Word(0);
     return Result(shape);
   }
   // 3×3, with no padding and as many channels out as in.

@@ -51,28 +51,42 @@ class Over {
 };
 
 template <class T>
-size_t ElementsWritten(const Output<T>* output) {
-  return output->size;
+std::true_type IsOutput(const Output<T>*);
+std::false_type IsOutput(const void*);
+
+// The number of elements in the outputs of a command, or of one of its fields.
+template <class Field>
+size_t ElementsWritten(const Field& field) {
+  size_t count = 0;
+  [[maybe_unused]] const auto add = [&](const auto& part) { count += ElementsWritten(part); };
+  if constexpr (std::is_base_of_v<Tensor, Field>) {
+    if (decltype(IsOutput(&field))::value) count = field.size;
+  } else if constexpr (requires { field.ForEach(add); }) {
+    field.ForEach(add);
+  } else if constexpr (std::is_aggregate_v<Field> && !requires { field.size(); }) {
+    ForEachField(field, add);
+  }
+  return count;
 }
-inline size_t ElementsWritten(const void* /*other_field*/) { return 0; }
+
+// A Status that a test may ignore, since most commands cannot fail.
+struct RunResult : Status {};
 
 // Does as the runner does, with scratch that catches overruns. The command must pass its Check.
 template <class Command>
-Status RunCommand(const Command& command, ThreadPool* pool = nullptr) {
+RunResult RunCommand(const Command& command, ThreadPool* pool = nullptr) {
   if (!command.Check()) {
     std::fprintf(stderr, "The command fails its Check: %s\n", __PRETTY_FUNCTION__);
     std::abort();
   }
   const Kernel& kernel = kUnlistedKernelOf<Command>;
-  size_t written = 0;
-  ForEachField(command, [&](const auto& field) { written += ElementsWritten(&field); });
-  if (written == 0 && !kernel.checks_values) return {};
+  if (ElementsWritten(command) == 0 && !kernel.checks_values) return {};
   const size_t threads = pool != nullptr ? 3 : 1;
   const auto bytes =
       static_cast<size_t>(kernel.scratch_bytes ? kernel.scratch_bytes(&command, threads) : 0);
   // Guarded bytes end at a page, so a multiple of 16 aligns their start.
   const GuardedBytes scratch((bytes + 15) & ~size_t{15});
-  return kernel.run(&command, {pool, {scratch.data(), bytes}});
+  return {kernel.run(&command, {pool, {scratch.data(), bytes}})};
 }
 
 }  // namespace lanefold::testing

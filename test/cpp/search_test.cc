@@ -4,13 +4,15 @@
 #include <gtest/gtest.h>
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <limits>
 #include <numeric>
 
+#include "src/kernels/generate/multinomial.h"
 #include "src/kernels/move/mirror_pad.h"
 #include "src/kernels/move/scatter.h"
-#include "src/kernels/search/generate.h"
+#include "test/cpp/run_command.h"
 #include "test/cpp/support.h"
 
 namespace lanefold::testing {
@@ -36,14 +38,18 @@ TEST(SearchSorted, CountsTheItemsInFront) {
   Random random(1);
   ServedPool pool(2);
   for (int round = 0; round < 200; ++round) {
-    const SearchProblem p = {DType::kFloat32,  DType::kFloat32,       1 + random.Below(3),
-                             random.Below(40), 1 + random.Below(150), round % 2 == 0};
+    const struct {
+      size_t rows, length, queries;
+      bool after_equals;
+    } p = {1 + random.Below(3), random.Below(40), 1 + random.Below(150), round % 2 == 0};
     const Guarded<float> sorted(Coarse(random, p.rows * p.length));
     const Guarded<float> values(Coarse(random, p.rows * p.queries));
     const auto row = [&](size_t i) { return std::span(sorted.data() + i * p.length, p.length); };
     for (size_t i = 0; i < p.rows; ++i) std::ranges::sort(row(i), IsBelow);
     const Guarded<int32_t> positions(values.size());
-    SearchSorted(p, sorted.data(), values.data(), positions.data(), pool.get());
+    RunCommand(SearchSortedCommand{p.after_equals, Over(sorted, {p.rows, p.length}),
+                                   Over(values, {p.rows, p.queries}), Over(positions)},
+               pool.get());
     for (size_t i = 0; i < values.size(); ++i) {
       ASSERT_EQ(positions[i], std::ranges::count_if(row(i / p.queries), [&](float item) {
                   return p.after_equals ? !IsBelow(values[i], item) : IsBelow(item, values[i]);
@@ -56,7 +62,8 @@ TEST(SearchSorted, ComparesIntegersWithFloatsExactly) {
   const int32_t sorted[] = {1 << 24, (1 << 24) + 1, (1 << 24) + 2};
   const float value = 1 << 24;
   int32_t position = -1;
-  SearchSorted({DType::kInt32, DType::kFloat32, 1, 3, 1, true}, sorted, &value, &position, nullptr);
+  RunCommand(
+      SearchSortedCommand{true, Over(sorted, {1, 3}), Over(&value, {1, 1}), Over(&position, {1})});
   EXPECT_EQ(position, 1);
 }
 
@@ -64,8 +71,10 @@ TEST(CountBins, AddsEachRowsWeightsInFloat64) {
   Random random(2);
   Digest digest;
   for (int round = 0; round < 60; ++round) {
-    const CountProblem p = {DType::kFloat32, 1 + random.Below(3), random.Below(900),
-                            random.Below(9), round % 3 == 0};
+    const struct {
+      size_t rows, length, bins;
+      bool presence_only;
+    } p = {1 + random.Below(3), random.Below(900), random.Below(9), round % 3 == 0};
     const bool is_weighted = round % 2 == 0;
     const Guarded<int32_t> numbers(p.rows * p.length);
     const Guarded<float> weights(random.Floats(numbers.size(), -1, 2));
@@ -78,9 +87,9 @@ TEST(CountBins, AddsEachRowsWeightsInFloat64) {
       sum = p.presence_only ? 1 : sum + (is_weighted ? weights[i] : 1);
     }
     const Guarded<float> totals(sums.size());
-    const Guarded<uint8_t> scratch(CountBinsScratchBytes(p.bins));
-    ASSERT_TRUE(CountBins(p, numbers.data(), is_weighted ? weights.data() : nullptr, totals.data(),
-                          scratch.data())
+    const Over given(is_weighted ? weights.data() : nullptr, {weights.size()});
+    ASSERT_TRUE(RunCommand(CountBinsCommand{p.presence_only, Over(numbers, {p.rows, p.length}),
+                                            given, Over(totals, {p.rows, p.bins})})
                     .ok());
     ASSERT_EQ(totals.ToVector(), Floats(sums.begin(), sums.end()));
     digest.Add(totals.ToVector());
@@ -91,8 +100,9 @@ TEST(CountBins, AddsEachRowsWeightsInFloat64) {
 TEST(FindDistinct, NumbersSlicesInOrderOfAppearance) {
   Random random(3);
   for (int round = 0; round < 100; ++round) {
-    const SliceLayout layout = {DType::kFloat32, 1 + random.Below(2), random.Below(130),
-                                1 + random.Below(2)};
+    const struct {
+      size_t outer, slices, inner;
+    } layout = {1 + random.Below(2), random.Below(130), 1 + random.Below(2)};
     const size_t plane = layout.slices * layout.inner;
     const Guarded<float> input(Coarse(random, layout.outer * plane));
     Integers expected_ids;
@@ -112,9 +122,10 @@ TEST(FindDistinct, NumbersSlicesInOrderOfAppearance) {
     }
     const Guarded<int32_t> ids(layout.slices);
     const Guarded<int32_t> firsts(layout.slices);
-    const Guarded<uint8_t> scratch(FindDistinctScratchBytes(layout.slices));
-    ASSERT_EQ(FindDistinct(layout, input.data(), ids.data(), firsts.data(), scratch.data()),
-              expected_firsts.size());
+    const Guarded<int32_t> count(1);
+    RunCommand(FindDistinctCommand{Over(input, {layout.outer, layout.slices, layout.inner}),
+                                   Over(ids), Over(firsts), Over(count)});
+    ASSERT_EQ(static_cast<size_t>(count[0]), expected_firsts.size());
     expected_firsts.resize(layout.slices);
     ASSERT_EQ(ids.ToVector(), expected_ids);
     ASSERT_EQ(firsts.ToVector(), expected_firsts);
@@ -125,13 +136,13 @@ TEST(FindDistinct, NumbersSlicesInOrderOfAppearance) {
 Integers Drawn(const Floats& row, bool are_logits, size_t draws) {
   const Guarded<float> chances(row);
   const Guarded<int32_t> drawn(draws);
-  const Guarded<uint8_t> scratch(DrawScratchBytes(row.size()));
-  const DrawProblem problem = {1, row.size(), draws, are_logits, 7};
-  return Draw(problem, chances.data(), drawn.data(), scratch.data()).ok() ? drawn.ToVector()
-                                                                          : Integers{};
+  const Status status =
+      RunCommand(MultinomialCommand{are_logits, std::bit_cast<double>(uint64_t{7}),
+                                    Over(chances, {1, row.size()}), Over(drawn, {1, draws})});
+  return status.ok() ? drawn.ToVector() : Integers{};
 }
 
-TEST(Draw, FollowsTheDistribution) {
+TEST(Multinomial, FollowsTheDistribution) {
   struct Case {
     Floats row;
     bool are_logits;
@@ -156,7 +167,7 @@ TEST(Draw, FollowsTheDistribution) {
   digest.Report("draw");
 }
 
-TEST(Draw, RefusesWhatIsNoDistribution) {
+TEST(Multinomial, RefusesWhatIsNoDistribution) {
   for (const Floats& logits : {Floats{1, kNan}, {kNan, 1, 1, 1, 1}, {-kInfinity, -kInfinity}}) {
     EXPECT_TRUE(Drawn(logits, true, 1).empty());
   }
@@ -168,7 +179,10 @@ TEST(Draw, RefusesWhatIsNoDistribution) {
 TEST(MirrorPad, ReflectsEveryAxis) {
   Random random(4);
   for (int round = 0; round < 300; ++round) {
-    MirrorLayout layout = {{}, {}, {}, round % 2 == 0};
+    struct {
+      Shape shape, before, padded;
+      bool repeats_edge;
+    } layout = {{}, {}, {}, round % 2 == 0};
     const size_t edge = layout.repeats_edge ? 1 : 0;
     for (size_t rank = 1 + random.Below(4); rank > 0; --rank) {
       const size_t extent = 1 + random.Below(6);
@@ -179,7 +193,8 @@ TEST(MirrorPad, ReflectsEveryAxis) {
     const Guarded<int32_t> input(Count(layout.shape));
     std::iota(input.data(), input.data() + input.size(), 0);
     const Guarded<int32_t> output(Count(layout.padded));
-    MirrorPad(input.data(), layout, sizeof(int32_t), output.data(), nullptr);
+    RunCommand(MirrorPadCommand{Over(input, layout.shape), layout.before, layout.repeats_edge,
+                                Over(output, layout.padded)});
     const Shape strides = Strides(layout.padded);
     for (size_t i = 0; i < output.size(); ++i) {
       size_t source = 0;
@@ -197,28 +212,34 @@ TEST(MirrorPad, ReflectsEveryAxis) {
 
 TEST(FlattenCoordinates, ChecksEachAxis) {
   Integers rows(2);
-  ASSERT_TRUE(FlattenCoordinates(Integers{1, 2, 0, 3}.data(), {2, 4}, rows).ok());
+  const auto flatten = [&](const Integers& coordinates) {
+    return RunCommand(FlattenCoordinatesCommand{Over(coordinates), {2, 4}, Over(rows)});
+  };
+  ASSERT_TRUE(flatten({1, 2, 0, 3}).ok());
   EXPECT_EQ(rows, (Integers{6, 3}));
   // Both of these have a flat position within the tensor.
   for (const Integers& outside : {Integers{0, 0, 0, 4}, {0, 0, 1, -1}}) {
-    const Status status = FlattenCoordinates(outside.data(), {2, 4}, rows);
+    const Status status = flatten(outside);
     EXPECT_FALSE(status.ok());
     EXPECT_EQ(status.values[0], outside[3]);
     EXPECT_EQ(status.values[2], 1);
   }
 }
 
-TEST(ScatterRows, WritesRowsOfAnyWidthInOrder) {
+TEST(Scatter, WritesRowsOfAnyWidthInOrder) {
   Random random(5);
   const Integers rows = {2, 0, 2};
   for (const size_t bytes : {1, 3, 4, 7, 8, 12, 16, 20, 40, 600}) {
     const Guarded<uint8_t> updates(3 * bytes);
     for (size_t i = 0; i < updates.size(); ++i) updates[i] = static_cast<uint8_t>(random.Bits());
     const Guarded<uint8_t> output(3 * bytes);
-    std::vector<uint8_t> expected = output.ToVector();
+    const uint8_t base = 1;
+    std::vector<uint8_t> expected(output.size(), base);
     std::copy_n(&updates[bytes], bytes, expected.data());
     std::copy_n(&updates[2 * bytes], bytes, &expected[2 * bytes]);
-    ScatterRows(updates.data(), 1, rows, bytes, output.data());
+    ASSERT_TRUE(RunCommand(ScatterCommand{Over(&base, {}), Over(rows), Over(updates),
+                                          Over(output, {3, bytes})})
+                    .ok());
     EXPECT_EQ(output.ToVector(), expected);
   }
 }

@@ -8,6 +8,7 @@
 #include "src/kernels/elementwise/cast.h"
 #include "src/kernels/elementwise/fill.h"
 #include "test/cpp/elementwise_support.h"
+#include "test/cpp/run_command.h"
 
 namespace lanefold::testing {
 namespace {
@@ -27,7 +28,8 @@ template <class Out, class In>
 std::vector<Out> Convert(DType from, const std::vector<In>& values, DType to) {
   const Guarded<In> input(values);
   const Guarded<Out> output(values.size());
-  Cast(from, input.data(), to, output.data(), values.size(), nullptr);
+  RunCommand(CastCommand{Over(input.data(), from, {values.size()}),
+                         Over(output.data(), to, {values.size()})});
   return output.ToVector();
 }
 
@@ -250,7 +252,7 @@ void CheckFills(DType dtype, size_t rows, size_t depth, T on, T off, ThreadPool*
     indices[row] = static_cast<int32_t>(shifted) - 1;
     if (shifted >= 1 && shifted <= depth) expected[row * depth + shifted - 1] = on;
   }
-  FillOneHot({dtype, depth, on, off}, indices.data(), rows, output.data(), pool);
+  RunCommand(OneHotCommand{Over(indices), on, off, Over(output, {rows, depth})}, pool);
   EXPECT_EQ(output.ToVector(), expected) << rows << " rows of " << depth;
 }
 

@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "src/kernels/conv/window.h"
+#include "src/base/window.h"
 #include "test/cpp/support.h"
 
 namespace lanefold::testing {
@@ -38,6 +38,21 @@ inline std::string Describe(const Window& window) {
     text += "| ";
   }
   return text;
+}
+
+inline WindowFields FieldsOf(const Window& window) {
+  const auto fields = [](const WindowAxis& axis) {
+    return WindowAxisFields{axis.stride, axis.dilation, axis.padding};
+  };
+  return {fields(window.depth), fields(window.height), fields(window.width)};
+}
+
+// The shapes of a window's input and output, with three spatial axes.
+inline Shape InputShape(size_t batch, const Window& w, size_t channels) {
+  return {batch, w.depth.extent, w.height.extent, w.width.extent, channels};
+}
+inline Shape OutputShape(size_t batch, const Window& w, size_t channels) {
+  return {batch, w.depth.outputs, w.height.outputs, w.width.outputs, channels};
 }
 
 // Calls `visit(output, tap, input)` with flat pixel numbers, for each tap that is not padding.

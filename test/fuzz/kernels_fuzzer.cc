@@ -37,11 +37,6 @@ bool IsClose(float actual, double expected, double budget) {
           std::abs(std::clamp<double>(actual, -largest, largest) - expected) <= budget + 0x1p-126);
 }
 
-template <class T>
-constexpr DType kDType = std::is_same_v<T, float>     ? DType::kFloat32
-                         : std::is_same_v<T, int32_t> ? DType::kInt32
-                                                      : DType::kBool;
-
 // Any shape within the limits must make a consistent plan.
 void FuzzPlanner(FuzzInput& in) {
   Shape shape;
@@ -188,7 +183,7 @@ template <class T>
 void FuzzTopK(FuzzInput& in) {
   const size_t budget = in.Budget();
   const size_t length = 1 + in.Extent(budget);
-  const TopKProblem p = {kDType<T>, in.Extent(budget / length), length, in.Extent(length)};
+  const TopKProblem p = {kDTypeOf<T>, in.Extent(budget / length), length, in.Extent(length)};
   const std::vector<T> input = in.Elements<T>(p.rows * length);
   std::vector<T> values(p.rows * p.k);
   std::vector<int32_t> indices(values.size());
@@ -198,7 +193,7 @@ void FuzzTopK(FuzzInput& in) {
     const std::span<const T> row(input.data() + r * length, length);
     const std::vector<int32_t> expected = ReferenceTopK(row, p.k);
     for (size_t i = 0; i < p.k; ++i) {
-      const T value = kDType<T> == DType::kBool ? row[expected[i]] != 0 : row[expected[i]];
+      const T value = kDTypeOf<T> == DType::kBool ? row[expected[i]] != 0 : row[expected[i]];
       Require(indices[r * p.k + i] == expected[i] && Same(values[r * p.k + i], value), "topk");
     }
   }
@@ -209,7 +204,7 @@ void FuzzSegments(FuzzInput& in) {
   const size_t budget = in.Budget();
   const size_t width = in.Extent(budget / 2);
   const size_t most_rows = budget / (width + 1);
-  const SegmentProblem p = {kDType<T>, in.Extent(most_rows), width, 1 + in.Extent(most_rows)};
+  const SegmentProblem p = {kDTypeOf<T>, in.Extent(most_rows), width, 1 + in.Extent(most_rows)};
   const bool is_sparse = in.Flag();
   const SegmentResult result = is_sparse && in.Flag() ? SegmentResult::kMean : SegmentResult::kSum;
   const auto below = [&](size_t bound) {

@@ -6,7 +6,7 @@ import type {
 } from '@tensorflow/tfjs-core';
 import { parseChoice } from '../../common/options.js';
 import { isExtent, MAX_ELEMENTS, show } from '../../common/shapes.js';
-import { runDraw, runIntegerProgression, runProgression } from '../commands.js';
+import { runMultinomial, runIntegerProgression, runProgression } from '../commands.js';
 import type { NativeKernel } from './kernel.js';
 
 const range: NativeKernel<object, RangeAttrs> = {
@@ -21,7 +21,7 @@ const range: NativeKernel<object, RangeAttrs> = {
     }
     const output = call.output([count], parseChoice(call.op, 'dtype', dtype, ['float32', 'int32']));
     if (dtype === 'int32') runIntegerProgression(call, { first: start, step, output });
-    else runProgression(call, { progression: { first: start, step, divisor: 1 }, output });
+    else runProgression(call, { first: start, step, divisor: 1, output });
     return output.tensor;
   },
 };
@@ -32,8 +32,7 @@ const linSpace: NativeKernel<object, LinSpaceAttrs> = {
     const output = call.output([num], 'float32');
     // Dividing last brings an end or a middle of 0 out exactly.
     const divisor = Math.max(1, num - 1);
-    const progression = { first: start * divisor, step: stop - start, divisor };
-    runProgression(call, { progression, output });
+    runProgression(call, { first: start * divisor, step: stop - start, divisor, output });
     return output.tensor;
   },
 };
@@ -47,7 +46,7 @@ const multinomial: NativeKernel<{ logits: TensorInfo }, MultinomialAttrs> = {
       throw new RangeError(`${call.op}: shape ${show(logits.shape)} is not that of rows of logits`);
     }
     const drawn = call.output([rows, numSamples], 'int32');
-    runDraw(call, { areLogits: !normalized, seed, chances: call.input(logits, 'float32'), drawn });
+    runMultinomial(call, { areLogits: !normalized, seed, chances: call.input(logits, 'float32'), drawn });
     return drawn.tensor;
   },
 };

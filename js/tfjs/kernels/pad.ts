@@ -6,14 +6,14 @@ import type {
 } from '@tensorflow/tfjs-core';
 import { MAX_ELEMENTS, show, sizeOf } from '../../common/shapes.js';
 import type { Call } from '../call.js';
-import { runBatchToSpace, runSpaceToBatch } from '../commands.js';
+import { runBatchToSpace, runPad, runSpaceToBatch } from '../commands.js';
 import { bitsOf } from '../dtypes.js';
 import { checkCounts } from './axis-lists.js';
 import { type NativeKernel, onlyHeapDtypes } from './kernel.js';
 
 type Margins = readonly (readonly number[])[];
 
-/** `BlockGrid` of src/kernels/move/pad.h. */
+/** `BlockGrid` of src/kernels/move/pad.cc. */
 interface BlockGrid {
   space: number[];
   before: number[];
@@ -65,7 +65,8 @@ function layOut(
   return layout;
 }
 
-function spaceToBatch(call: Call, x: TensorInfo, layout: BlockGrid, padding: number): TensorInfo {
+/** Only a plain pad, whose blocks are single elements, takes a `padding` other than 0. */
+function padAndCut(call: Call, x: TensorInfo, layout: BlockGrid, padding: number): TensorInfo {
   const { space, before, block, grid } = layout;
   const phases = sizeOf(block);
   const shape = grid.map((extent, axis) => (axis === 0 ? extent * phases : extent));
@@ -73,8 +74,9 @@ function spaceToBatch(call: Call, x: TensorInfo, layout: BlockGrid, padding: num
   if (size === 0 || (phases === 1 && size === sizeOf(space))) return call.alias(x, shape);
   const dtype = call.dtypeOf(x);
   const output = call.output(shape, dtype);
-  const paddingBits = bitsOf(padding, dtype);
-  runSpaceToBatch(call, { input: call.input(x), before, block, grid, paddingBits, output });
+  const input = call.input(x);
+  if (phases === 1) runPad(call, { input, before, paddingBits: bitsOf(padding, dtype), output });
+  else runSpaceToBatch(call, { input, before, block, grid, output });
   return output.tensor;
 }
 
@@ -90,7 +92,7 @@ const pad: NativeKernel<{ x: TensorInfo }, PadV2Attrs> = {
       'paddings',
       paddings,
     );
-    return spaceToBatch(call, x, layout, constantValue ?? 0);
+    return padAndCut(call, x, layout, constantValue ?? 0);
   },
 };
 
@@ -98,7 +100,7 @@ const spaceToBatchND: NativeKernel<{ x: TensorInfo }, SpaceToBatchNDAttrs> = {
   name: 'SpaceToBatchND',
   accepts: onlyHeapDtypes,
   run: (call, { x }, { blockShape, paddings }) =>
-    spaceToBatch(call, x, layOut(call.op, x.shape, 1, blockShape, 'paddings', paddings), 0),
+    padAndCut(call, x, layOut(call.op, x.shape, 1, blockShape, 'paddings', paddings), 0),
 };
 
 const batchToSpaceND: NativeKernel<{ x: TensorInfo }, BatchToSpaceNDAttrs> = {

@@ -1,4 +1,4 @@
-/** The geometry of every convolution and pool, from TF.js's attributes to src/kernels/conv/window.h. */
+/** The geometry of every convolution and pool, from TF.js's attributes to src/base/window.h. */
 import { MAX_ELEMENTS, show } from '../../common/shapes.js';
 import type { WindowFields } from '../commands.js';
 

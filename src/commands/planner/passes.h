@@ -17,15 +17,15 @@ void DropDeadSteps(Graph& graph);
 // Makes each batch norm two steps, since its factors are usually constant.
 void SplitBatchNorms(Graph& graph);
 
-// Folds zero padding into the convolution after it, and a bias, a batch norm, a residual addition
-// and an activation into the convolution or matmul before them.
-void FuseLayers(Graph& graph);
+// Lets each convolution absorb the zero padding before it, and each convolution or matmul the bias,
+// batch norm, residual addition and activation after it.
+void AbsorbIntoLayers(Graph& graph);
 
 // Takes out the steps that depend only on constants, and returns them.
 std::vector<Step> TakeConstantSteps(Graph& graph);
 
 // Joins elementwise steps into chains, and a chain to a reduction that is its only reader.
-void FuseChains(Graph& graph, size_t threads);
+void JoinChains(Graph& graph, size_t threads);
 
 // Places in one block for the temporaries that some steps write, and for those steps' scratch.
 struct Layout {

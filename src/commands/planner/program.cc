@@ -15,10 +15,10 @@ Program::Program(std::vector<int32_t> words, std::span<const Value> values, size
 
   DropDeadSteps(graph_);
   SplitBatchNorms(graph_);
-  FuseLayers(graph_);
+  AbsorbIntoLayers(graph_);
   DropDeadSteps(graph_);
   constant_steps_ = TakeConstantSteps(graph_);
-  FuseChains(graph_, threads);
+  JoinChains(graph_, threads);
   DropDeadSteps(graph_);
 
   prepared_layout_ = LayOut(graph_, constant_steps_, graph_.steps, threads);

@@ -24,21 +24,47 @@ bool WindowsAreDenseRows(const Window& window) {
 
 }  // namespace
 
-void Conv(const ConvShape& shape, const float* input, const float* filter,
-          const float* packed_filter, const Epilogue& epilogue, float* output,
-          const Machine& machine) {
+bool ConvShape::Fits(const Tensor& input, const Tensor& filter, const WindowFields& window,
+                     const Tensor& output) {
+  const size_t rank = input.rank();
+  return (rank == 4 || rank == 5) && filter.rank() == rank && output.rank() == rank &&
+         input.shape[0] == output.shape[0] && input.shape.back() == filter.shape[rank - 2] &&
+         output.shape.back() == filter.shape.back() &&
+         Of(input, filter, window, output).window.Check().ok();
+}
+
+ConvShape ConvShape::Of(const Tensor& input, const Tensor& filter, const WindowFields& window,
+                        const Tensor& output) {
+  return {input.shape[0], window.Bind(input.shape, filter.shape, output.shape), input.shape.back(),
+          output.shape.back()};
+}
+
+bool ConvCommand::Check() const {
+  return ConvShape::Fits(input, filter, window, output) && epilogue.Check(output) &&
+         (!packed || packed.size == filter.size);
+}
+
+uint64_t ConvCommand::ScratchBytes(size_t /*threads*/) const {
+  return matmul::ScratchBytes(output.size,
+                              ConvShape::Of(input, filter, window, output).OutputDepth());
+}
+
+void ConvCommand::Run(const Context& context) const {
+  const ConvShape shape = ConvShape::Of(input, filter, window, output);
+  const Machine machine = Machine::Of(context);
+  const Epilogue finish = epilogue.Bind();
   const size_t pixels = shape.batch * shape.window.output_pixels();
   const size_t width = shape.out_channels;
   const size_t depth = shape.OutputDepth();
   // For more than two columns, every way of MatMul's adds in the order of the strips below.
   if (width > 2 && WindowsAreDenseRows(shape.window)) {
-    return MatMul({{}, {}, pixels, width, depth, false, false}, input, filter, packed_filter,
-                  epilogue, output, machine);
+    return MatMul({{}, {}, pixels, width, depth, false, false}, input.data(), filter.data(),
+                  packed.data(), finish, output.data(), machine);
   }
 
-  const conv::Windows windows = {input, shape.in_channels, shape.window};
-  const Weights weights = {Lines::Of(filter, width, depth, true), depth, packed_filter};
-  const Job job = {1, pixels, width, depth, output, pixels * width, epilogue};
+  const conv::Windows windows = {input.data(), shape.in_channels, shape.window};
+  const Weights weights = {Lines::Of(filter.data(), width, depth, true), depth, packed.data()};
+  const Job job = {1, pixels, width, depth, output.data(), output.size, finish};
   ForEachPart(job, kStripLimits, machine, [&](const Part& part) {
     conv::Patches patches;
     Strip strip(machine.loops, part, width);
@@ -47,16 +73,29 @@ void Conv(const ConvShape& shape, const float* input, const float* filter,
   });
 }
 
-// The windows, transposed, times the output's gradient: the pixels of the batch are the depth.
-void ConvFilterGradient(const ConvShape& shape, const float* input, const float* output_gradient,
-                        float* filter_gradient, const Machine& machine) {
+bool ConvFilterGradientCommand::Check() const {
+  return ConvShape::Fits(input, filter_gradient, window, output_gradient);
+}
+
+uint64_t ConvFilterGradientCommand::ScratchBytes(size_t /*threads*/) const {
+  return matmul::ScratchBytes(
+      filter_gradient.size,
+      ConvShape::Of(input, filter_gradient, window, output_gradient).FilterGradientDepth());
+}
+
+// The gradient is the product of the transposed windows and the output's gradient, so the pixels of
+// the batch are the depth that is summed over.
+void ConvFilterGradientCommand::Run(const Context& context) const {
+  const ConvShape shape = ConvShape::Of(input, filter_gradient, window, output_gradient);
+  const Machine machine = Machine::Of(context);
   const size_t height = shape.OutputDepth();
   const size_t width = shape.out_channels;
   const size_t pixels = shape.FilterGradientDepth();
-  const conv::Windows windows = {input, shape.in_channels, shape.window};
-  const Weights gradients = {Lines::Of(output_gradient, width, pixels, true), pixels, nullptr};
+  const conv::Windows windows = {input.data(), shape.in_channels, shape.window};
+  const Weights gradients = {Lines::Of(output_gradient.data(), width, pixels, true), pixels,
+                             nullptr};
   const Epilogue nothing;
-  const Job job = {1, height, width, pixels, filter_gradient, height * width, nothing};
+  const Job job = {1, height, width, pixels, filter_gradient.data(), filter_gradient.size, nothing};
   ForEachPart(job, kStripLimits, machine, [&](const Part& part) {
     conv::Patches patches;
     DenseRows transposed;

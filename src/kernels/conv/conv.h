@@ -2,41 +2,73 @@
 // They share its error bound. Each output's order of additions depends on the shapes of the filter
 // and the output, and on strides and dilations; padding is zeros that are multiplied like any
 // input.
+//
+// The input is [batch, extents…, in_channels], the filter [taps…, in_channels, out_channels] and
+// the output [batch, outputs…, out_channels]. All three are of rank 4, or all of rank 5.
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 
-#include "src/kernels/conv/window.h"
+#include "src/base/tensor.h"
+#include "src/base/window.h"
 #include "src/kernels/matmul/epilogue.h"
-#include "src/kernels/matmul/tiling.h"
 
 namespace lanefold {
 
-// The input is [batch, extents…, in_channels], the filter [taps…, in_channels, out_channels] and
-// the output [batch, outputs…, out_channels]. What a function writes must not be empty.
+struct ConvCommand {
+  Input<float> input;
+  Input<float> filter;
+  Optional<Input<float>> packed;  // The filter, from PackWeightsCommand.
+  WindowFields window;
+  EpilogueFields epilogue;
+  Output<float> output;
+
+  bool Check() const;
+  uint64_t ScratchBytes(size_t threads) const;
+  void Run(const Context& context) const;
+};
+
+// This is also known as the transposed convolution.
+struct ConvInputGradientCommand {
+  Input<float> output_gradient;
+  Input<float> filter;
+  WindowFields window;
+  Output<float> input_gradient;
+
+  bool Check() const;
+  uint64_t ScratchBytes(size_t threads) const;
+  void Run(const Context& context) const;
+};
+
+struct ConvFilterGradientCommand {
+  Input<float> input;
+  Input<float> output_gradient;
+  WindowFields window;
+  Output<float> filter_gradient;
+
+  bool Check() const;
+  uint64_t ScratchBytes(size_t threads) const;
+  void Run(const Context& context) const;
+};
+
+// The sizes of a convolution, whichever of its three tensors is being computed.
 struct ConvShape {
   size_t batch;
   Window window;
   size_t in_channels;
   size_t out_channels;
 
-  // The most products that an element of each result adds up, for matmul::ScratchPerOutput.
+  // Whether the tensors are those of one convolution. `Of` needs tensors that are.
+  static bool Fits(const Tensor& input, const Tensor& filter, const WindowFields& window,
+                   const Tensor& output);
+  static ConvShape Of(const Tensor& input, const Tensor& filter, const WindowFields& window,
+                      const Tensor& output);
+
+  // The most products that an element of each result adds up, for matmul::ScratchBytes.
   size_t OutputDepth() const { return window.taps() * in_channels; }
   size_t InputGradientDepth() const;
   size_t FilterGradientDepth() const { return batch * window.output_pixels(); }
 };
-
-// `packed_filter` is null, or what matmul::PackWeights made of the filter as a matrix whose columns
-// are the output's channels.
-void Conv(const ConvShape& shape, const float* input, const float* filter,
-          const float* packed_filter, const Epilogue& epilogue, float* output,
-          const matmul::Machine& machine);
-
-// Also known as the transposed convolution.
-void ConvInputGradient(const ConvShape& shape, const float* output_gradient, const float* filter,
-                       float* input_gradient, const matmul::Machine& machine);
-
-void ConvFilterGradient(const ConvShape& shape, const float* input, const float* output_gradient,
-                        float* filter_gradient, const matmul::Machine& machine);
 
 }  // namespace lanefold

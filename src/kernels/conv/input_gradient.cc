@@ -134,23 +134,33 @@ size_t ConvShape::InputGradientDepth() const {
   return products;
 }
 
-void ConvInputGradient(const ConvShape& shape, const float* output_gradient, const float* filter,
-                       float* input_gradient, const Machine& machine) {
-  const Window& window = shape.window;
-  const size_t phases =
-      PhaseCount(window.depth) * PhaseCount(window.height) * PhaseCount(window.width);
+bool ConvInputGradientCommand::Check() const {
+  return ConvShape::Fits(input_gradient, filter, window, output_gradient);
+}
+
+uint64_t ConvInputGradientCommand::ScratchBytes(size_t /*threads*/) const {
+  return matmul::ScratchBytes(
+      input_gradient.size,
+      ConvShape::Of(input_gradient, filter, window, output_gradient).InputGradientDepth());
+}
+
+void ConvInputGradientCommand::Run(const Context& context) const {
+  const ConvShape shape = ConvShape::Of(input_gradient, filter, window, output_gradient);
+  const Machine machine = Machine::Of(context);
+  const size_t phases = PhaseCount(shape.window.depth) * PhaseCount(shape.window.height) *
+                        PhaseCount(shape.window.width);
   const Epilogue nothing;
   const Job job = {.products = phases,
                    .rows = shape.batch * Phase(shape, 0).window().output_pixels(),
                    .columns = shape.in_channels,
                    .depth = shape.InputGradientDepth(),
-                   .output = input_gradient,
-                   .output_size = shape.batch * window.input_pixels() * shape.in_channels,
+                   .output = input_gradient.data(),
+                   .output_size = input_gradient.size,
                    .epilogue = nothing};
   ForEachPart(job, kStripLimits, machine, [&](const Part& part) {
     for (size_t i = 0; i < part.products.size; ++i) {
       const Phase phase(shape, part.products.first + i);
-      MultiplyPhase(shape, phase, output_gradient, filter, machine.loops, part);
+      MultiplyPhase(shape, phase, output_gradient.data(), filter.data(), machine.loops, part);
     }
   });
 }

@@ -6,7 +6,7 @@
 
 #include "src/base/arithmetic.h"
 #include "src/base/fixed_vector.h"
-#include "src/kernels/conv/window.h"
+#include "src/base/window.h"
 #include "src/kernels/matmul/loops.h"
 
 namespace lanefold::conv {

@@ -2,15 +2,13 @@
 #include "src/kernels/depthwise/depthwise.h"
 
 #include "src/base/f64x4.h"
+#include "src/base/inner_loop.h"
 #include "src/kernels/depthwise/in_place.h"
 #include "src/kernels/depthwise/packing.h"
-#include "src/kernels/matmul/lanes.h"
 
 namespace lanefold {
 namespace depthwise {
 namespace {
-
-using matmul::LoadUpTo;
 
 constexpr size_t kTaskChannels = 1024;
 // An input that is likely to be in the second-level cache, with room for the output.
@@ -166,7 +164,7 @@ class TileTask {
         for (size_t i = 0; i < lanes; i += 4) {
           F32x4 sum[] = {ToFloat(pixel[i / 4])};
           finish.Apply(sum, i);
-          matmul::StoreUpTo(to + i, sum[0], lanes - i);
+          StoreUpTo(to + i, sum[0], lanes - i);
         }
       }
     }
@@ -196,7 +194,7 @@ bool SuitsLines(const Job& job) {
 }
 
 // `taps` are those of one output, at most.
-void Run(Job job, size_t taps, ThreadPool* pool) {
+void Convolve(Job job, size_t taps, ThreadPool* pool) {
   Tiling& tiling = job.tiling;
   job.in_lines = SuitsLines(job);
   if (job.in_lines) tiling.CutIntoLines(kTaskProducts / taps / job.output_channels);
@@ -244,16 +242,16 @@ template <bool kRectifies>
 void ScaleRun(const float* from, const float* weights, const float* bias, F32x4 ceiling,
               size_t count, float* to) {
   const auto step = [&](size_t i, size_t lanes) LANEFOLD_INLINE_LAMBDA {
-    const F32x4 sum = matmul::LoadUpTo(from + i, lanes) * Load(weights + i) + Load(bias + i);
-    matmul::StoreUpTo(to + i, kRectifies ? Min(Max(sum, F32x4{}), ceiling) : sum, lanes);
+    const F32x4 sum = LoadUpTo(from + i, lanes) * Load(weights + i) + Load(bias + i);
+    StoreUpTo(to + i, kRectifies ? Min(Max(sum, F32x4{}), ceiling) : sum, lanes);
   };
   LANEFOLD_NO_UNROLL
   for (; count >= 16; count -= 16) {
     for (size_t i = 0; i < 16; i += 4) step(i, 4);
-    from = matmul::Opaque(from + 16);
-    weights = matmul::Opaque(weights + 16);
-    bias = matmul::Opaque(bias + 16);
-    to = matmul::Opaque(to + 16);
+    from = Opaque(from + 16);
+    weights = Opaque(weights + 16);
+    bias = Opaque(bias + 16);
+    to = Opaque(to + 16);
   }
   LANEFOLD_NO_UNROLL
   for (size_t i = 0; i < count; i += 4) step(i, count - i);
@@ -292,39 +290,60 @@ void Scale(const Job& job, ThreadPool* pool) {
 }  // namespace
 }  // namespace depthwise
 
-void DepthwiseConv(const DepthwiseShape& shape, const float* input, const float* filter,
-                   const Epilogue& epilogue, float* output, const depthwise::Loops& loops,
-                   ThreadPool* pool) {
+bool DepthwiseShape::Fits(const Tensor& input, const Tensor& filter, const WindowFields& window,
+                          const Tensor& output) {
+  return input.rank() == 4 && filter.rank() == 4 && output.rank() == 4 &&
+         input.shape[0] == output.shape[0] && input.shape[3] == filter.shape[2] &&
+         filter.shape[3] > 0 && output.shape[3] == uint64_t{filter.shape[2]} * filter.shape[3] &&
+         window.Bind(input.shape, filter.shape, output.shape).Check().ok();
+}
+
+DepthwiseShape DepthwiseShape::Of(const Tensor& input, const Tensor& filter,
+                                  const WindowFields& window, const Tensor& output) {
+  const Window bound = window.Bind(input.shape, filter.shape, output.shape);
+  return {input.shape[0], filter.shape[2], filter.shape[3], bound.height, bound.width};
+}
+
+bool DepthwiseCommand::Check() const {
+  return DepthwiseShape::Fits(input, filter, window, output) && epilogue.Check(output);
+}
+
+void DepthwiseCommand::Run(const Context& context) const {
+  const DepthwiseShape shape = DepthwiseShape::Of(input, filter, window, output);
   const auto& [batch, channels, multiplier, height, width] = shape;
-  if (batch == 0 || height.outputs == 0 || width.outputs == 0) return;
+  const depthwise::Loops loops = depthwise::GetLoops();
   const depthwise::Job job = {
       .tiling = {height, width, depthwise::Direction::kForward},
       .batch = batch,
-      .source = {input, height.extent, width.extent, channels},
-      .filter = {filter, height.taps, width.taps, shape.output_channels()},
-      .output = output,
+      .source = {input.data(), height.extent, width.extent, channels},
+      .filter = {filter.data(), height.taps, width.taps, shape.output_channels()},
+      .output = output.data(),
       .output_height = height.outputs,
       .output_width = width.outputs,
       .output_channels = shape.output_channels(),
       .repeat = multiplier,
       .terms = 1,
-      .epilogue = SplitEpilogue(epilogue),
+      .epilogue = SplitEpilogue(epilogue.Bind()),
       .loops = loops,
   };
-  if (channels > 0 && depthwise::OnlyScales(shape)) return Scale(job, pool);
-  Run(job, shape.taps(), pool);
+  if (depthwise::OnlyScales(shape)) return Scale(job, context.pool);
+  Convolve(job, shape.taps(), context.pool);
 }
 
-void DepthwiseInputGradient(const DepthwiseShape& shape, const float* dy, const float* filter,
-                            float* dx, const depthwise::Loops& loops, ThreadPool* pool) {
+bool DepthwiseInputGradientCommand::Check() const {
+  return DepthwiseShape::Fits(input_gradient, filter, window, output_gradient);
+}
+
+void DepthwiseInputGradientCommand::Run(const Context& context) const {
+  const DepthwiseShape shape = DepthwiseShape::Of(input_gradient, filter, window, output_gradient);
   const auto& [batch, channels, multiplier, height, width] = shape;
-  if (batch == 0 || height.extent == 0 || width.extent == 0) return;
+  const depthwise::Loops loops = depthwise::GetLoops();
   const depthwise::Job job = {
       .tiling = {height, width, depthwise::Direction::kBackward},
       .batch = batch,
-      .source = {dy, height.outputs, width.outputs, shape.output_channels()},
-      .filter = {filter, height.taps, width.taps, shape.output_channels()},
-      .output = dx,
+      .source = {output_gradient.data(), height.outputs, width.outputs, shape.output_channels()},
+      .filter = {filter.data(), height.taps, width.taps, shape.output_channels()},
+      .output = input_gradient.data(),
       .output_height = height.extent,
       .output_width = width.extent,
       .output_channels = channels,
@@ -333,9 +352,10 @@ void DepthwiseInputGradient(const DepthwiseShape& shape, const float* dy, const 
       .epilogue = SplitEpilogue({}),
       .loops = loops,
   };
-  Run(job,
+  Convolve(
+      job,
       DivideRoundingUp(height.taps, height.stride) * DivideRoundingUp(width.taps, width.stride),
-      pool);
+      context.pool);
 }
 
 }  // namespace lanefold

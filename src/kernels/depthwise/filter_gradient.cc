@@ -80,19 +80,30 @@ void AddParts(const Job& job, double* scratch, ThreadPool* pool) {
 }  // namespace
 }  // namespace depthwise
 
-uint64_t DepthwiseFilterGradientScratchDoubles(const DepthwiseShape& shape) {
-  using namespace depthwise;
-  return uint64_t{CountParts(shape)} * CountBlocks(shape) * shape.taps() * kBlock;
+bool DepthwiseFilterGradientCommand::Check() const {
+  return DepthwiseShape::Fits(input, filter_gradient, window, output_gradient);
 }
 
-void DepthwiseFilterGradient(const DepthwiseShape& shape, const float* input, const float* dy,
-                             float* gradient, double* scratch, const depthwise::Loops& loops,
-                             ThreadPool* pool) {
+uint64_t DepthwiseFilterGradientCommand::ScratchBytes(size_t /*threads*/) const {
   using namespace depthwise;
+  if (filter_gradient.size == 0) return 0;
+  const DepthwiseShape shape = DepthwiseShape::Of(input, filter_gradient, window, output_gradient);
+  return uint64_t{CountParts(shape)} * CountBlocks(shape) * shape.taps() * kBlock * sizeof(double);
+}
+
+void DepthwiseFilterGradientCommand::Run(const Context& context) const {
+  using namespace depthwise;
+  const DepthwiseShape shape = DepthwiseShape::Of(input, filter_gradient, window, output_gradient);
+  auto* const scratch = static_cast<double*>(context.scratch.data);
+  float* gradient = filter_gradient.data();
   const size_t parts = CountParts(shape);
   if (parts > 0) {
-    AddParts({shape, {shape.height, shape.width, Direction::kForward}, input, dy, loops}, scratch,
-             pool);
+    AddParts({shape,
+              {shape.height, shape.width, Direction::kForward},
+              input.data(),
+              output_gradient.data(),
+              GetLoops()},
+             scratch, context.pool);
   }
   const size_t taps = shape.taps();
   const size_t part_size = CountBlocks(shape) * taps * kBlock;

@@ -4,15 +4,10 @@
 #include <algorithm>
 
 #include "src/base/f64x4.h"
-#include "src/kernels/matmul/lanes.h"
+#include "src/base/inner_loop.h"
 
 namespace lanefold::depthwise {
 namespace {
-
-using matmul::LoadUpTo;
-using matmul::MultiplyAdd;
-using matmul::Opaque;
-using matmul::StoreUpTo;
 
 // A struct is read through Opaque wherever its fields would otherwise be loaded early, and spilled.
 

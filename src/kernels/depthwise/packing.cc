@@ -1,11 +1,9 @@
 #include "src/kernels/depthwise/packing.h"
 
-#include "src/kernels/matmul/lanes.h"
+#include "src/base/inner_loop.h"
 
 namespace lanefold::depthwise {
 namespace {
-
-using matmul::Opaque;
 
 // Calls `copy(from, to)` for each pixel.
 template <class Copy>

@@ -10,7 +10,7 @@
 #include <cstdint>
 
 #include "src/base/arithmetic.h"
-#include "src/kernels/conv/window.h"
+#include "src/base/window.h"
 
 namespace lanefold::depthwise {
 

@@ -31,17 +31,32 @@ elementwise::MapFunction elementwise::NormalizeFunction() {
   return {&kKernel<NormalizeOp, float, float, float, float, float>};
 }
 
-void ApplyBatchNorm(const BatchNorm& norm, float* factors, float* output, ThreadPool* pool) {
+bool BatchNormCommand::Check() const {
+  return x.shape == output.shape && IsBroadcastOf({&x, &mean, &variance, &scale, &offset}, output);
+}
+
+uint64_t BatchNormCommand::ScratchBytes(size_t /*threads*/) const {
+  // If there is a factor for each output, the output itself holds them in the meantime.
+  const size_t factors = Count(Broadcast(variance.shape, scale.shape));
+  return factors == output.size ? 0 : uint64_t{factors} * sizeof(float);
+}
+
+void BatchNormCommand::Run(const Context& context) const {
   using namespace elementwise;
   static constexpr float kOne = 1;
   static constexpr float kZero = 0;
-  const BroadcastOperand scale = {norm.scale.data ? norm.scale.data : &kOne, norm.scale.shape};
-  const BroadcastOperand offset = {norm.offset.data ? norm.offset.data : &kZero, norm.offset.shape};
+  const BroadcastOperand scales = {scale ? scale.data() : &kOne, scale.shape};
+  const BroadcastOperand offsets = {offset ? offset.data() : &kZero, offset.shape};
+  const BroadcastOperand variances = OperandOf(variance);
+  void* const factor_data = ScratchBytes(1) == 0 ? output.data() : context.scratch.data;
+  const auto [kernel, parameters] = NormFactorFunction(epsilon);
+  Map(*kernel, {&variances, &scales}, factor_data, parameters, context.pool);
 
-  const auto [kernel, parameters] = NormFactorFunction(norm.epsilon);
-  Map(*kernel, {&norm.variance, &scale}, factors, parameters, pool);
-  const BroadcastOperand factor = {factors, BroadcastShape({&norm.variance, &scale})};
-  Map(*NormalizeFunction().kernel, {&norm.x, &norm.mean, &factor, &offset}, output, {}, pool);
+  const BroadcastOperand values = OperandOf(x);
+  const BroadcastOperand means = OperandOf(mean);
+  const BroadcastOperand factors = {factor_data, BroadcastShape({&variances, &scales})};
+  Map(*NormalizeFunction().kernel, {&values, &means, &factors, &offsets}, output.data(), {},
+      context.pool);
 }
 
 }  // namespace lanefold

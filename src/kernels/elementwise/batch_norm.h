@@ -1,24 +1,26 @@
 #pragma once
 
-#include "src/base/thread_pool.h"
-#include "src/kernels/elementwise/operand.h"
+#include <cstddef>
+#include <cstdint>
+
+#include "src/base/tensor.h"
 
 namespace lanefold {
 
-// All float32, and all broadcast to the shape of `x`.
-struct BatchNorm {
-  BroadcastOperand x;
-  BroadcastOperand mean;
-  BroadcastOperand variance;
-  BroadcastOperand scale;   // Null data stands for 1, and then the shape is empty.
-  BroadcastOperand offset;  // Likewise for 0.
+// (x - mean) × scale / √(variance + epsilon) + offset. The other inputs broadcast to the shape of
+// `x`. A missing scale stands for 1, and a missing offset for 0.
+struct BatchNormCommand {
+  Input<float> x;
+  Input<float> mean;
+  Input<float> variance;
+  Optional<Input<float>> scale;
+  Optional<Input<float>> offset;
   double epsilon;
-};
+  Output<float> output;
 
-// (x - mean) × scale / √(variance + epsilon) + offset.
-//
-// `factors` is scratch for a float for each element of the shape that `variance` and `scale`
-// broadcast to. If that is the shape of `x`, it may be `output`.
-void ApplyBatchNorm(const BatchNorm& norm, float* factors, float* output, ThreadPool* pool);
+  bool Check() const;
+  uint64_t ScratchBytes(size_t threads) const;
+  void Run(const Context& context) const;
+};
 
 }  // namespace lanefold

@@ -169,22 +169,34 @@ std::optional<DType> ResultType(BinaryOp op, DType dtype) {
   return kernel.output_type;
 }
 
-void ApplyBinary(BinaryOp op, DType dtype, const BroadcastOperand& a, const BroadcastOperand& b,
-                 void* output, ThreadPool* pool) {
+bool BinaryCommand::Check() const {
+  return a.dtype == b.dtype && ResultType(op, a.dtype) == output.dtype &&
+         IsBroadcastOf({&a, &b}, output);
+}
+
+void BinaryCommand::Run(const Context& context) const {
   using namespace elementwise;
-  if (op == BinaryOp::kPow && dtype == DType::kFloat32 && Count(b.shape) == 1) {
-    if (const auto quick = QuickPower(*static_cast<const float*>(b.data))) {
-      return MapDense(*quick->kernel, a.data, output, Count(a.shape), quick->parameters, pool);
+  if (op == BinaryOp::kPow && a.dtype == DType::kFloat32 && b.size == 1) {
+    if (const auto quick = QuickPower(*static_cast<const float*>(b.data()))) {
+      return MapDense(*quick->kernel, a.data(), output.data(), a.size, quick->parameters,
+                      context.pool);
     }
   }
   const bool mirrored = IsMirrored(op);
-  Map(KernelFor(op, dtype), {mirrored ? &b : &a, mirrored ? &a : &b}, output, {}, pool);
+  const BroadcastOperand first = OperandOf(mirrored ? b : a);
+  const BroadcastOperand second = OperandOf(mirrored ? a : b);
+  Map(KernelFor(op, a.dtype), {&first, &second}, output.data(), {}, context.pool);
 }
 
-void ApplySelect(DType dtype, const BroadcastOperand& condition, const BroadcastOperand& if_true,
-                 const BroadcastOperand& if_false, void* output, ThreadPool* pool) {
-  using namespace elementwise;
-  Map(*SelectFunction(dtype).kernel, {&condition, &if_true, &if_false}, output, {}, pool);
+bool SelectCommand::Check() const {
+  return if_true.dtype == output.dtype && if_false.dtype == output.dtype &&
+         IsBroadcastOf({&condition, &if_true, &if_false}, output);
+}
+
+void SelectCommand::Run(const Context& context) const {
+  const BroadcastOperand inputs[] = {OperandOf(condition), OperandOf(if_true), OperandOf(if_false)};
+  elementwise::Map(*elementwise::SelectFunction(output.dtype).kernel,
+                   {&inputs[0], &inputs[1], &inputs[2]}, output.data(), {}, context.pool);
 }
 
 }  // namespace lanefold

@@ -4,8 +4,7 @@
 #include <optional>
 
 #include "src/base/dtype.h"
-#include "src/base/thread_pool.h"
-#include "src/kernels/elementwise/operand.h"
+#include "src/base/tensor.h"
 
 namespace lanefold {
 
@@ -47,13 +46,26 @@ enum class BinaryOp : uint8_t {
 // What `op` gives for operands of `dtype`, or nothing if it does not take those.
 std::optional<DType> ResultType(BinaryOp op, DType dtype);
 
-// Both inputs are of `dtype`. `output` has their broadcast shape, and may be the array of an input
-// of the same shape and type. Inside a task, pass no pool; it takes about 24 KiB of stack.
-void ApplyBinary(BinaryOp op, DType dtype, const BroadcastOperand& a, const BroadcastOperand& b,
-                 void* output, ThreadPool* pool);
+// The inputs are of one type, and broadcast. The output may be an input of its own shape and type.
+struct BinaryCommand {
+  BinaryOp op;
+  Input<> a;
+  Input<> b;
+  Output<> output;
 
-// Takes from `if_true` where the bool `condition` is, and elsewhere from `if_false`.
-void ApplySelect(DType dtype, const BroadcastOperand& condition, const BroadcastOperand& if_true,
-                 const BroadcastOperand& if_false, void* output, ThreadPool* pool);
+  bool Check() const;
+  void Run(const Context& context) const;
+};
+
+// Takes from `if_true` where `condition` holds, and elsewhere from `if_false`. All three broadcast.
+struct SelectCommand {
+  Input<uint8_t> condition;
+  Input<> if_true;
+  Input<> if_false;
+  Output<> output;
+
+  bool Check() const;
+  void Run(const Context& context) const;
+};
 
 }  // namespace lanefold

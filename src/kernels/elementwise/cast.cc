@@ -55,8 +55,11 @@ MapFunction CastFunction(DType from, DType to) { return {&KernelFor(from, to)}; 
 
 namespace lanefold {
 
-void Cast(DType from, const void* input, DType to, void* output, size_t count, ThreadPool* pool) {
-  elementwise::MapDense(elementwise::KernelFor(from, to), input, output, count, {}, pool);
+bool CastCommand::Check() const { return input.dtype != output.dtype && input.size == output.size; }
+
+void CastCommand::Run(const Context& context) const {
+  elementwise::MapDense(elementwise::KernelFor(input.dtype, output.dtype), input.data(),
+                        output.data(), output.size, {}, context.pool);
 }
 
 }  // namespace lanefold

@@ -1,15 +1,18 @@
 #pragma once
 
-#include <cstddef>
-
-#include "src/base/dtype.h"
-#include "src/base/thread_pool.h"
+#include "src/base/tensor.h"
 
 namespace lanefold {
 
-// Converts `count` values between two different types among float32, int32 and bool, as
-// JavaScript's typed arrays do: a float becomes an int32 by truncating and wrapping, and zero if it
-// is not finite. Whatever is not zero becomes true, and true becomes 1.
-void Cast(DType from, const void* input, DType to, void* output, size_t count, ThreadPool* pool);
+// Converts between two different types, as JavaScript's typed arrays do: a float becomes an int32
+// by truncating and wrapping, and zero if it is not finite. Whatever is not zero becomes true, and
+// true becomes 1. The shapes only have to be of one size.
+struct CastCommand {
+  Input<> input;
+  Output<> output;
+
+  bool Check() const;
+  void Run(const Context& context) const;
+};
 
 }  // namespace lanefold

@@ -9,7 +9,7 @@
 #include "src/base/fixed_vector.h"
 #include "src/base/thread_pool.h"
 #include "src/kernels/elementwise/lookup.h"
-#include "src/kernels/elementwise/operand.h"
+#include "src/kernels/elementwise/map.h"
 #include "src/kernels/elementwise/tiling.h"
 
 namespace lanefold::elementwise {

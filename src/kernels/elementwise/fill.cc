@@ -46,18 +46,26 @@ void FillConstant(DType dtype, int32_t bits, void* output, size_t count, ThreadP
   }
 }
 
-void FillOneHot(const OneHot& one_hot, const int32_t* indices, size_t count, void* output,
-                ThreadPool* pool) {
-  const size_t depth = one_hot.depth;
-  const size_t bytes = SizeOf(one_hot.dtype);
+bool FillCommand::Check() const { return output.dtype != DType::kBool || bits == 0 || bits == 1; }
+
+void FillCommand::Run(const Context& context) const {
+  FillConstant(output.dtype, bits, output.data(), output.size, context.pool);
+}
+
+bool OneHotCommand::Check() const { return output.rank() == 2 && output.shape[0] == indices.size; }
+
+void OneHotCommand::Run(const Context& context) const {
+  const size_t count = indices.size;
+  const size_t depth = output.shape[1];
+  const size_t bytes = output.element_size();
   const size_t rows_per_task = DivideRoundingUp(kOneHotElementsPerTask, depth);
   const uint64_t cost = uint64_t{count} * depth * bytes;
-  ParallelFor(pool, DivideRoundingUp(count, rows_per_task), cost, [&](size_t task) {
+  ParallelFor(context.pool, DivideRoundingUp(count, rows_per_task), cost, [&](size_t task) {
     const size_t first = task * rows_per_task;
     const size_t rows = std::min(rows_per_task, count - first);
-    uint8_t* to = static_cast<uint8_t*>(output) + first * depth * bytes;
-    FillConstant(one_hot.dtype, one_hot.off_bits, to, rows * depth, nullptr);
-    (bytes == 1 ? TurnOn<uint8_t> : TurnOn<int32_t>)(indices + first, rows, depth, one_hot.on_bits,
+    uint8_t* to = static_cast<uint8_t*>(output.data()) + first * depth * bytes;
+    FillConstant(output.dtype, off_bits, to, rows * depth, nullptr);
+    (bytes == 1 ? TurnOn<uint8_t> : TurnOn<int32_t>)(indices.data() + first, rows, depth, on_bits,
                                                      to);
   });
 }

@@ -6,21 +6,30 @@
 #include <cstdint>
 
 #include "src/base/dtype.h"
+#include "src/base/tensor.h"
 #include "src/base/thread_pool.h"
 
 namespace lanefold {
 
 void FillConstant(DType dtype, int32_t bits, void* output, size_t count, ThreadPool* pool);
 
-struct OneHot {
-  DType dtype;
-  size_t depth;  // At least 1.
-  int32_t on_bits;
-  int32_t off_bits;
+struct FillCommand {
+  int32_t bits;
+  Output<> output;
+
+  bool Check() const;
+  void Run(const Context& context) const;
 };
 
-// Writes a row of `depth` elements for each index. One outside [0, depth) turns none of them on.
-void FillOneHot(const OneHot& one_hot, const int32_t* indices, size_t count, void* output,
-                ThreadPool* pool);
+// The output is [indices, depth]. An index outside [0, depth) turns no element of its row on.
+struct OneHotCommand {
+  Input<int32_t> indices;
+  int32_t on_bits;
+  int32_t off_bits;
+  Output<> output;
+
+  bool Check() const;
+  void Run(const Context& context) const;
+};
 
 }  // namespace lanefold

@@ -7,7 +7,22 @@
 #include "src/base/simd.h"
 #include "src/kernels/elementwise/tiling.h"
 
-namespace lanefold::elementwise {
+namespace lanefold {
+
+BroadcastOperand OperandOf(const Tensor& tensor) {
+  return {tensor.buffer != nullptr ? tensor.buffer->data : nullptr, tensor.shape};
+}
+
+bool IsBroadcastOf(std::initializer_list<const Tensor*> inputs, const Tensor& output) {
+  Shape shape;
+  for (const Tensor* input : inputs) {
+    if (!BroadcastsTo(input->shape, output.shape)) return false;
+    shape = Broadcast(shape, input->shape);
+  }
+  return shape == output.shape;
+}
+
+namespace elementwise {
 namespace {
 
 constexpr size_t kGroupBytes = kGroup * kMaxElementBytes;
@@ -107,4 +122,5 @@ void MapDense(const MapKernel& kernel, const void* input, void* output, size_t c
   });
 }
 
-}  // namespace lanefold::elementwise
+}  // namespace elementwise
+}  // namespace lanefold

@@ -11,10 +11,25 @@
 #include <initializer_list>
 
 #include "src/base/dtype.h"
+#include "src/base/tensor.h"
 #include "src/base/thread_pool.h"
-#include "src/kernels/elementwise/operand.h"
 
-namespace lanefold::elementwise {
+namespace lanefold {
+
+// A dense input of an op that broadcasts, by NumPy's rules. The shapes of one call must agree, and
+// what they broadcast to must have at most kMaxElements elements.
+struct BroadcastOperand {
+  const void* data;
+  Shape shape;
+};
+
+// A tensor that is left out has null data and no axes.
+BroadcastOperand OperandOf(const Tensor& tensor);
+
+// Whether `output` has just the shape that all of `inputs` broadcast to.
+bool IsBroadcastOf(std::initializer_list<const Tensor*> inputs, const Tensor& output);
+
+namespace elementwise {
 
 inline constexpr size_t kMaxInputs = 4;
 // Loops take whole groups of this many elements: a vector of the narrowest type.
@@ -61,4 +76,5 @@ void Map(const MapKernel& kernel, Operands inputs, void* output, const Parameter
 void MapDense(const MapKernel& kernel, const void* input, void* output, size_t count,
               const Parameters& parameters, ThreadPool* pool);
 
-}  // namespace lanefold::elementwise
+}  // namespace elementwise
+}  // namespace lanefold

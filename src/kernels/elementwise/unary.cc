@@ -196,4 +196,13 @@ void ApplyUnary(const Unary& unary, const void* input, void* output, size_t coun
   elementwise::MapDense(*kernel, input, output, count, parameters, pool);
 }
 
+bool UnaryCommand::Check() const {
+  return input.size == output.size && ResultType(op, input.dtype) == output.dtype;
+}
+
+void UnaryCommand::Run(const Context& context) const {
+  ApplyUnary({op, input.dtype, first, second}, input.data(), output.data(), output.size,
+             context.pool);
+}
+
 }  // namespace lanefold

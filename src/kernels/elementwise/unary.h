@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "src/base/dtype.h"
+#include "src/base/tensor.h"
 #include "src/base/thread_pool.h"
 
 namespace lanefold {
@@ -70,5 +71,17 @@ struct Unary {
 // `output` may be `input` if their types are the same. Inside a task, pass no pool.
 void ApplyUnary(const Unary& unary, const void* input, void* output, size_t count,
                 ThreadPool* pool);
+
+// The shapes only have to be of one size. The output may be the input.
+struct UnaryCommand {
+  UnaryOp op;
+  Input<> input;
+  double first;
+  double second;
+  Output<> output;
+
+  bool Check() const;
+  void Run(const Context& context) const;
+};
 
 }  // namespace lanefold

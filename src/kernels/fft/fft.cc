@@ -8,6 +8,7 @@
 
 #include "src/base/arithmetic.h"
 #include "src/kernels/fft/butterflies.h"
+#include "src/kernels/fft/complex.h"
 #include "src/kernels/fft/roots.h"
 #include "src/kernels/fft/stockham.h"
 
@@ -40,17 +41,17 @@ uint64_t FastLength(uint64_t least) {
 
 // Sizes are 64 bits wide here, as they may describe more scratch than there can be.
 struct Plan {
-  explicit Plan(const Fft& fft) {
-    const bool has_quarters = fft.length % 4 == 0 && fft.length >= kMinQuartersLength;
+  Plan(size_t rows, size_t length) {
+    const bool has_quarters = length % 4 == 0 && length >= kMinQuartersLength;
     method = has_quarters ? Method::kQuarters : Method::kFourRows;
-    points = has_quarters ? fft.length / 4 : fft.length;
-    if (!IsSmooth(fft.length)) {
+    points = has_quarters ? length / 4 : length;
+    if (!IsSmooth(length)) {
       method = Method::kConvolution;
-      points = FastLength(2 * uint64_t{fft.length} - 1) / 4;
+      points = FastLength(2 * uint64_t{length} - 1) / 4;
     }
     rows_per_step = method == Method::kFourRows ? 4 : 1;
-    steps = DivideRoundingUp(fft.rows, rows_per_step);
-    pieces = std::clamp<size_t>(fft.rows * fft.length / kMinPieceElements, 1, steps);
+    steps = DivideRoundingUp(rows, rows_per_step);
+    pieces = std::clamp<size_t>(rows * length / kMinPieceElements, 1, steps);
   }
 
   // Scratch is a list of arrays, each of this many floats, or a few times as many.
@@ -226,43 +227,53 @@ class Transform {
 
 namespace lanefold {
 
-uint64_t FftScratchBytes(const Fft& fft, size_t threads) {
-  if (fft.rows == 0 || fft.length == 0) return 0;
-  const fft::Plan plan(fft);
+bool FftCommand::Check() const {
+  const Shape& shape = input.real.shape;
+  return shape.size() == 2 && input.imag.shape == shape && output.real.shape == shape &&
+         output.imag.shape == shape;
+}
+
+uint64_t FftCommand::ScratchBytes(size_t threads) const {
+  if (input.real.size == 0) return 0;
+  const fft::Plan plan(input.real.shape[0], input.real.shape[1]);
   const size_t tasks = std::min(threads, plan.pieces);
   return (plan.table_units() + tasks * plan.task_units()) * plan.unit() * sizeof(float);
 }
 
-void ApplyFft(const Fft& fft, ComplexInput input, ComplexOutput output, Buffer scratch,
-              ThreadPool* pool) {
+// It uses as many threads as it has scratch for.
+void FftCommand::Run(const Context& context) const {
   using enum fft::Method;
-  if (fft.rows == 0 || fft.length == 0) return;
-  if (fft.inverse) {
-    input = input.Swapped();
-    output = output.Swapped();
+  const size_t rows = input.real.shape[0];
+  const size_t length = input.real.shape[1];
+  ComplexInput source = {input.real.data(), input.imag.data()};
+  ComplexOutput result = {output.real.data(), output.imag.data()};
+  if (inverse) {
+    source = source.Swapped();
+    result = result.Swapped();
   }
-  const fft::Plan plan(fft);
-  auto* const floats = static_cast<float*>(scratch.data);
-  const float scale = fft.inverse ? 1 / static_cast<float>(fft.length) : 1;
-  const fft::Transform transform(plan, fft.length, scale, floats);
+  const fft::Plan plan(rows, length);
+  auto* const floats = static_cast<float*>(context.scratch.data);
+  const float scale = inverse ? 1 / static_cast<float>(length) : 1;
+  const fft::Transform transform(plan, length, scale, floats);
 
   const uint64_t cost = plan.steps * plan.points * 32 * std::bit_width(4 * plan.points);
-  const uint64_t spare_units = scratch.bytes / sizeof(float) / plan.unit() - plan.table_units();
+  const uint64_t spare_units =
+      context.scratch.bytes / sizeof(float) / plan.unit() - plan.table_units();
   const size_t tasks = std::min(static_cast<size_t>(spare_units / plan.task_units()), plan.pieces);
   // A task has buffers of its own, and so there is one for a thread. They share out the pieces.
   std::atomic<size_t> next_piece = 0;
-  ParallelFor(pool, tasks, cost, [&](size_t task) {
+  ParallelFor(context.pool, tasks, cost, [&](size_t task) {
     float* work = floats + (plan.table_units() + task * plan.task_units()) * plan.unit();
     for (size_t piece = next_piece++; piece < plan.pieces; piece = next_piece++) {
       const Range steps = EvenPart(plan.steps, plan.pieces, piece);
       for (size_t step = steps.first; step < steps.first + steps.size; ++step) {
         const size_t row = step * plan.rows_per_step;
-        const ComplexInput from = input + row * fft.length;
-        const ComplexOutput to = output + row * fft.length;
+        const ComplexInput from = source + row * length;
+        const ComplexOutput to = result + row * length;
         if (plan.method == kQuarters) {
           transform.ByQuarters(from, to, work);
         } else if (plan.method == kFourRows) {
-          transform.ByFourRows(from, to, std::min<size_t>(4, fft.rows - row), work);
+          transform.ByFourRows(from, to, std::min<size_t>(4, rows - row), work);
         } else {
           transform.ByConvolution(from, to, work);
         }

@@ -5,22 +5,30 @@
 #include <cstdint>
 
 #include "src/base/tensor.h"
-#include "src/base/thread_pool.h"
-#include "src/kernels/fft/complex.h"
 
 namespace lanefold {
 
-struct Fft {
-  size_t rows;
-  size_t length;
-  bool inverse;  // Turns the other way, and divides by `length`.
+// A complex tensor is two real ones of one shape.
+struct InputParts {
+  Input<float> real;
+  Input<float> imag;
 };
 
-uint64_t FftScratchBytes(const Fft& fft, size_t threads);
+struct OutputParts {
+  Output<float> real;
+  Output<float> imag;
+};
 
-// A row's result depends on that row alone, to the bit. `output` may be `input`. It uses as many
-// threads as it has scratch for, which must be at least one.
-void ApplyFft(const Fft& fft, ComplexInput input, ComplexOutput output, Buffer scratch,
-              ThreadPool* pool);
+// Transforms each row of a matrix. A row's result depends on that row alone, to the bit. The output
+// may be the input.
+struct FftCommand {
+  InputParts input;
+  bool inverse;  // Turns the other way, and divides by the length.
+  OutputParts output;
+
+  bool Check() const;
+  uint64_t ScratchBytes(size_t threads) const;
+  void Run(const Context& context) const;
+};
 
 }  // namespace lanefold

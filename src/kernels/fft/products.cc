@@ -2,6 +2,7 @@
 
 #include "src/base/f64x4.h"
 #include "src/kernels/elementwise/loop.h"
+#include "src/kernels/fft/complex.h"
 
 namespace lanefold {
 namespace {
@@ -24,13 +25,20 @@ struct PartOp {
 
 }  // namespace
 
-void ApplyComplexProduct(const Complex<BroadcastOperand>& a, const Complex<BroadcastOperand>& b,
-                         bool divides, ComplexOutput output, ThreadPool* pool) {
+bool ComplexProductCommand::Check() const {
+  return a.real.shape == a.imag.shape && b.real.shape == b.imag.shape &&
+         output.real.shape == output.imag.shape && IsBroadcastOf({&a.real, &b.real}, output.real);
+}
+
+void ComplexProductCommand::Run(const Context& context) const {
+  const Complex<BroadcastOperand> x = {OperandOf(a.real), OperandOf(a.imag)};
+  const Complex<BroadcastOperand> y = {OperandOf(b.real), OperandOf(b.imag)};
   const auto& kernel = elementwise::kKernel<PartOp, float, float, float, float, float>;
   const double sign = divides ? 1 : -1;
   const double flag = divides ? 1 : 0;
-  Map(kernel, {&a.real, &a.imag, &b.real, &b.imag}, output.real, {sign, flag}, pool);
-  Map(kernel, {&a.imag, &a.real, &b.real, &b.imag}, output.imag, {-sign, flag}, pool);
+  Map(kernel, {&x.real, &x.imag, &y.real, &y.imag}, output.real.data(), {sign, flag}, context.pool);
+  Map(kernel, {&x.imag, &x.real, &y.real, &y.imag}, output.imag.data(), {-sign, flag},
+      context.pool);
 }
 
 }  // namespace lanefold

@@ -1,14 +1,20 @@
 #pragma once
 
-#include "src/base/thread_pool.h"
-#include "src/kernels/elementwise/operand.h"
-#include "src/kernels/fft/complex.h"
+#include "src/base/tensor.h"
+#include "src/kernels/fft/fft.h"
 
 namespace lanefold {
 
 // a × b, or a / b, broadcast. It works in float64, where no product of two parts is rounded or out
-// of range. `output` overlaps no input.
-void ApplyComplexProduct(const Complex<BroadcastOperand>& a, const Complex<BroadcastOperand>& b,
-                         bool divides, ComplexOutput output, ThreadPool* pool);
+// of range.
+struct ComplexProductCommand {
+  InputParts a;
+  InputParts b;
+  bool divides;
+  OutputParts output;
+
+  bool Check() const;
+  void Run(const Context& context) const;
+};
 
 }  // namespace lanefold

@@ -8,7 +8,7 @@
 #include <utility>
 
 #include "src/base/arithmetic.h"
-#include "src/kernels/matmul/lanes.h"
+#include "src/base/inner_loop.h"
 #include "src/kernels/move/gather.h"
 
 namespace lanefold {
@@ -16,8 +16,6 @@ namespace {
 
 using image::Ruler;
 using image::Tap;
-using matmul::LoadUpTo;
-using matmul::StoreUpTo;
 
 // Two rows of a tile and its taps stay in the first-level cache.
 constexpr size_t kTileRowFloats = 2048;
@@ -86,7 +84,7 @@ void MixColumns(const void* row, const Strip& strip, float* to) {
       const F32x4 bits = kCareful ? LoadUpTo(from, channels - channel) : Load(from);
       return std::is_same_v<T, float> ? bits : ToFloat(BitCast<I32x4>(bits));
     };
-    const F32x4 weight = matmul::LoadSplat(&tap.weight);
+    const F32x4 weight = LoadSplat(&tap.weight);
     return kCareful ? image::Mix(load(tap.low), load(tap.high), weight)
                     : image::HastyMix(load(tap.low), load(tap.high), weight);
   };
@@ -232,48 +230,66 @@ Range InsideOf(const Ruler& ruler, Range range) {
 
 }  // namespace
 
-void Resize(const ResizeProblem& problem, Alignment alignment, DType dtype, const void* input,
-            void* output, ThreadPool* pool) {
+bool ResizeCommand::Check() const {
+  const bool types_fit = interpolation == Interpolation::kNearest
+                             ? input.dtype == output.dtype
+                             : input.dtype != DType::kBool && output.dtype == DType::kFloat32;
+  return types_fit && image::CanSampleEach(input, output);
+}
+
+void ResizeCommand::Run(const Context& context) const {
+  const ResizeProblem problem = {ImageShape::Of(input), ImageShape::Of(output), interpolation};
   const ImageShape& from = problem.input;
   const ImageShape& to = problem.output;
-  const Ruler rows = Ruler::ForResize(from.height, to.height, problem.interpolation, alignment);
-  const Ruler columns = Ruler::ForResize(from.width, to.width, problem.interpolation, alignment);
+  const Ruler rows = Ruler::ForResize(from.height, to.height, interpolation, alignment);
+  const Ruler columns = Ruler::ForResize(from.width, to.width, interpolation, alignment);
   const Tiling tiling(to);
-  ParallelFor(pool, tiling.count(), tiling.cost(), [&](size_t task) {
+  ParallelFor(context.pool, tiling.count(), tiling.cost(), [&](size_t task) {
     const Tile tile = tiling[task];
-    if (problem.interpolation == Interpolation::kBilinear) {
-      return Interpolate(SourceOf(from, dtype, input, tile.image, rows, columns), to, tile,
-                         static_cast<float*>(output) + tiling.OffsetOf(tile));
+    if (interpolation == Interpolation::kBilinear) {
+      return Interpolate(SourceOf(from, input.dtype, input.data(), tile.image, rows, columns), to,
+                         tile, static_cast<float*>(output.data()) + tiling.OffsetOf(tile));
     }
-    const size_t bytes = SizeOf(dtype);
-    Pick(static_cast<const uint8_t*>(input) + tile.image * from.ImageSize() * bytes, problem, rows,
-         columns, tile, bytes, static_cast<uint8_t*>(output) + tiling.OffsetOf(tile) * bytes);
+    const size_t bytes = input.element_size();
+    Pick(static_cast<const uint8_t*>(input.data()) + tile.image * from.ImageSize() * bytes, problem,
+         rows, columns, tile, bytes,
+         static_cast<uint8_t*>(output.data()) + tiling.OffsetOf(tile) * bytes);
   });
 }
 
-void CropAndResize(const ResizeProblem& problem, const Crops& crops, DType dtype, const void* input,
-                   float* output, ThreadPool* pool) {
-  const ImageShape& from = problem.input;
-  const ImageShape& to = problem.output;
+bool CropAndResizeCommand::Check() const {
+  return image::CanSample(input, output) && input.dtype != DType::kBool &&
+         box_images.size == output.shape[0] && boxes.size == uint64_t{4} * box_images.size;
+}
+
+Status CropAndResizeCommand::Run(const Context& context) const {
+  const size_t batch = input.shape[0];
+  if (const auto outside = FindIndexOutside({box_images.data(), box_images.size}, batch)) {
+    return {"the box index {} is not in [0, {}]", {*outside, static_cast<int64_t>(batch) - 1}};
+  }
+  if (output.size == 0) return {};
+  const ImageShape from = ImageShape::Of(input);
+  const ImageShape to = ImageShape::Of(output);
   const Tiling tiling(to);
-  ParallelFor(pool, tiling.count(), tiling.cost(), [&](size_t task) {
+  ParallelFor(context.pool, tiling.count(), tiling.cost(), [&](size_t task) {
     const Tile tile = tiling[task];
-    const float* box = crops.boxes + 4 * tile.image;
-    const Source source =
-        SourceOf(from, dtype, input, static_cast<size_t>(crops.images[tile.image]),
-                 Ruler::ForCrop(from.height, to.height, problem.interpolation, box[0], box[2]),
-                 Ruler::ForCrop(from.width, to.width, problem.interpolation, box[1], box[3]));
+    const float* box = boxes.data() + 4 * tile.image;
+    const Source source = SourceOf(
+        from, input.dtype, input.data(), static_cast<size_t>(box_images.data()[tile.image]),
+        Ruler::ForCrop(from.height, to.height, interpolation, box[0], box[2]),
+        Ruler::ForCrop(from.width, to.width, interpolation, box[1], box[3]));
     const Tile inside = {tile.image, InsideOf(source.rows, tile.rows),
                          InsideOf(source.columns, tile.columns), tile.channels};
     if (inside.rows.size < tile.rows.size || inside.columns.size < tile.columns.size) {
-      float* const first = output + tiling.OffsetOf(tile);
+      float* const first = output.data() + tiling.OffsetOf(tile);
       for (size_t y = 0; y < tile.rows.size; ++y) {
-        std::fill_n(first + y * to.RowSize(), tile.columns.size * tile.channels.size, crops.fill);
+        std::fill_n(first + y * to.RowSize(), tile.columns.size * tile.channels.size, fill);
       }
     }
     if (inside.rows.size == 0 || inside.columns.size == 0) return;
-    Interpolate(source, to, inside, output + tiling.OffsetOf(inside));
+    Interpolate(source, to, inside, output.data() + tiling.OffsetOf(inside));
   });
+  return {};
 }
 
 }  // namespace lanefold

@@ -6,8 +6,8 @@
 
 #include "src/base/arithmetic.h"
 #include "src/base/f64x4.h"
+#include "src/base/inner_loop.h"
 #include "src/kernels/image/resize.h"
-#include "src/kernels/matmul/lanes.h"
 
 namespace lanefold {
 namespace {
@@ -86,11 +86,11 @@ LANEFOLD_INLINE void CollectVectors(std::span<const Tap> taps, int32_t pixel, co
     const double weight = tap.weight;
     const double share = (tap.low == pixel ? 1 - weight : 0) + (tap.high == pixel ? weight : 0);
     for (size_t i = 0; i < kVectors; ++i) {
-      const F32x4 terms = matmul::LoadUpTo(from + t * inner + 4 * i, lanes);
+      const F32x4 terms = LoadUpTo(from + t * inner + 4 * i, lanes);
       sums[i] = sums[i] + ToDouble(terms) * Filled<F64x4>(share);
     }
   }
-  for (size_t i = 0; i < kVectors; ++i) matmul::StoreUpTo(to + 4 * i, ToFloat(sums[i]), lanes);
+  for (size_t i = 0; i < kVectors; ++i) StoreUpTo(to + 4 * i, ToFloat(sums[i]), lanes);
 }
 
 // Writes the gradient of `pixel` from that of the samples in `taps`, which all touch it.
@@ -130,24 +130,30 @@ void Collect(const Pass& pass, const Tap* taps, const float* from, float* to, Th
 
 }  // namespace
 
-uint64_t ResizeGradientScratchBytes(const ResizeProblem& problem) {
+bool ResizeGradientCommand::Check() const {
+  return image::CanSampleEach(input_gradient, output_gradient) && output_gradient.size > 0;
+}
+
+uint64_t ResizeGradientCommand::ScratchBytes(size_t /*threads*/) const {
+  const ResizeProblem problem = {ImageShape::Of(input_gradient), ImageShape::Of(output_gradient),
+                                 interpolation};
   return uint64_t{PassesOf(problem).first.OutputSize()} * sizeof(float) +
          uint64_t{std::max(problem.output.height, problem.output.width)} * sizeof(Tap);
 }
 
-void ResizeGradient(const ResizeProblem& problem, Alignment alignment, const float* output_gradient,
-                    float* input_gradient, void* scratch, ThreadPool* pool) {
+void ResizeGradientCommand::Run(const Context& context) const {
+  const ResizeProblem problem = {ImageShape::Of(input_gradient), ImageShape::Of(output_gradient),
+                                 interpolation};
   const auto [first, second] = PassesOf(problem);
-  auto* const between = static_cast<float*>(scratch);
+  auto* const between = static_cast<float*>(context.scratch.data);
   auto* const taps = reinterpret_cast<Tap*>(between + first.OutputSize());
   const auto run = [&](const Pass& pass, const float* from, float* to) {
-    const Ruler ruler =
-        Ruler::ForResize(pass.pixels, pass.samples, problem.interpolation, alignment);
+    const Ruler ruler = Ruler::ForResize(pass.pixels, pass.samples, interpolation, alignment);
     for (size_t i = 0; i < pass.samples; ++i) taps[i] = ruler.TapOf(i);
-    (pass.pixels > pass.samples ? Spread : Collect)(pass, taps, from, to, pool);
+    (pass.pixels > pass.samples ? Spread : Collect)(pass, taps, from, to, context.pool);
   };
-  run(first, output_gradient, between);
-  run(second, between, input_gradient);
+  run(first, output_gradient.data(), between);
+  run(second, between, input_gradient.data());
 }
 
 }  // namespace lanefold

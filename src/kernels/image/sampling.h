@@ -7,6 +7,7 @@
 #include <limits>
 
 #include "src/base/simd.h"
+#include "src/base/tensor.h"
 
 namespace lanefold {
 
@@ -17,13 +18,35 @@ struct ImageShape {
   size_t width;
   size_t channels;
 
+  static ImageShape Of(const Tensor& images) {
+    return {images.shape[0], images.shape[1], images.shape[2], images.shape[3]};
+  }
+
   size_t RowSize() const { return width * channels; }
   size_t ImageSize() const { return height * RowSize(); }
 };
 
 enum class Interpolation : uint8_t { kNearest, kBilinear };
 
+// The two shapes have the same channels.
+struct ResizeProblem {
+  ImageShape input;
+  ImageShape output;
+  Interpolation interpolation;
+};
+
 namespace image {
+
+// Whether both tensors are images with the same channels, and the input has pixels to read.
+inline bool CanSample(const Tensor& input, const Tensor& output) {
+  return input.rank() == 4 && output.rank() == 4 && input.shape[3] == output.shape[3] &&
+         (input.size > 0 || output.size == 0);
+}
+
+// The same, where each image of the output is made from the input's image of that number.
+inline bool CanSampleEach(const Tensor& input, const Tensor& output) {
+  return CanSample(input, output) && input.shape[0] == output.shape[0];
+}
 
 // A position this near a pixel is on it: the rest is the rounding of float64.
 inline constexpr double kSlack = 0x1p-32;

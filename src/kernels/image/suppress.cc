@@ -70,40 +70,45 @@ bool Survives(Candidate& candidate, const float* corners, const Boxes* chosen, s
 
 }  // namespace
 
-uint64_t SuppressScratchBytes(size_t count, size_t limit) {
-  return uint64_t{count} * sizeof(Candidate) + (uint64_t{limit} + 3) / 4 * sizeof(Boxes);
+bool SuppressCommand::Check() const {
+  return boxes.size == uint64_t{4} * scores.size && indices.size == chosen_scores.size &&
+         count.size == 1;
 }
 
-size_t Suppress(const Detections& detections, const Suppression& rule, const Selection& selection,
-                void* scratch) {
-  auto* const heap = static_cast<Candidate*>(scratch);
-  auto* const chosen = reinterpret_cast<Boxes*>(heap + detections.count);
+uint64_t SuppressCommand::ScratchBytes(size_t /*threads*/) const {
+  return uint64_t{scores.size} * sizeof(Candidate) +
+         (uint64_t{indices.size} + 3) / 4 * sizeof(Boxes);
+}
+
+void SuppressCommand::Run(const Context& context) const {
+  auto* const heap = static_cast<Candidate*>(context.scratch.data);
+  auto* const chosen = reinterpret_cast<Boxes*>(heap + scores.size);
   Candidate* end = heap;
-  for (size_t i = 0; i < detections.count; ++i) {
-    const float score = detections.scores[i];
+  for (size_t i = 0; i < scores.size; ++i) {
+    const float score = scores.data()[i];
     if (score > rule.score_threshold) *end++ = {score, static_cast<int32_t>(i), 0};
   }
   std::make_heap(heap, end);
 
-  size_t count = 0;
-  while (count < selection.limit && end != heap) {
+  size_t taken = 0;
+  while (taken < indices.size && end != heap) {
     std::pop_heap(heap, end--);
     Candidate& best = *end;
     const float score = best.score;
-    const float* corners = detections.boxes + 4 * static_cast<size_t>(best.index);
-    if (!Survives(best, corners, chosen, count, rule)) continue;
+    const float* corners = boxes.data() + 4 * static_cast<size_t>(best.index);
+    if (!Survives(best, corners, chosen, taken, rule)) continue;
     if (best.score != score) {
       std::push_heap(heap, ++end);
       continue;
     }
-    if (count % 4 == 0) chosen[count / 4] = {};
-    chosen[count / 4].Set(count % 4, corners);
-    selection.indices[count] = best.index;
-    selection.scores[count++] = score;
+    if (taken % 4 == 0) chosen[taken / 4] = {};
+    chosen[taken / 4].Set(taken % 4, corners);
+    indices.data()[taken] = best.index;
+    chosen_scores.data()[taken++] = score;
   }
-  std::fill(selection.indices + count, selection.indices + selection.limit, 0);
-  std::fill(selection.scores + count, selection.scores + selection.limit, 0.0f);
-  return count;
+  std::fill(indices.data() + taken, indices.data() + indices.size, 0);
+  std::fill(chosen_scores.data() + taken, chosen_scores.data() + indices.size, 0.0f);
+  *count.data() = static_cast<int32_t>(taken);
 }
 
 }  // namespace lanefold

@@ -5,6 +5,8 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "src/base/tensor.h"
+
 namespace lanefold {
 
 // Overlap is intersection over union, in float32, and 0 for a box of no area.
@@ -14,23 +16,19 @@ struct Suppression {
   float sigma;  // If positive, each lesser overlap scales a score by exp(-overlap² / (2 sigma)).
 };
 
-struct Detections {
-  const float* boxes;  // Two opposite corners for each, as y, x, y, x.
-  const float* scores;
-  size_t count;
+// Chooses at most as many boxes as `indices` has room for, the best first, and fills the rest with
+// zeros. Of equal scores, the lower index wins.
+struct SuppressCommand {
+  Suppression rule;
+  Input<float> boxes;  // Two opposite corners for each, as y, x, y, x.
+  Input<float> scores;
+  Output<int32_t> indices;
+  Output<float> chosen_scores;
+  Output<int32_t> count;  // One number: how many boxes were chosen.
+
+  bool Check() const;
+  uint64_t ScratchBytes(size_t threads) const;
+  void Run(const Context& context) const;
 };
-
-// Room for `limit` boxes, the best first. Of equal scores, the lower index wins.
-struct Selection {
-  int32_t* indices;
-  float* scores;
-  size_t limit;
-};
-
-uint64_t SuppressScratchBytes(size_t count, size_t limit);
-
-// Gives the number of boxes chosen, and fills the rest of the selection with zeros.
-size_t Suppress(const Detections& detections, const Suppression& rule, const Selection& selection,
-                void* scratch);
 
 }  // namespace lanefold

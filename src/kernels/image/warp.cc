@@ -4,21 +4,19 @@
 #include <limits>
 
 #include "src/base/arithmetic.h"
-#include "src/kernels/matmul/lanes.h"
+#include "src/base/inner_loop.h"
 
 namespace lanefold {
 namespace {
 
 using image::Floor;
 using image::Tap;
-using matmul::LoadUpTo;
-using matmul::StoreUpTo;
 
 constexpr size_t kRunPixels = 256;
 constexpr size_t kTaskFloats = 8 << 10;
 
 // Neighbouring pixels of an output row, and where each is in the input.
-struct Run {
+struct PixelRun {
   size_t image;
   double row;
   Range columns;
@@ -60,7 +58,7 @@ class Canvas {
       : shape_(shape), pixels_(pixels), fill_(fill) {}
 
   template <Interpolation kInterpolation>
-  void Sample(const Run& run, float* __restrict to) const {
+  void Sample(const PixelRun& run, float* __restrict to) const {
     const size_t channels = shape_.channels;
     for (size_t i = 0; i < run.columns.size; ++i, to += channels) {
       const Tap x = TapNear(run.x[i], shape_.width, kInterpolation);
@@ -112,7 +110,7 @@ void Warp(const ResizeProblem& problem, F32x4 fill, Locate locate, const float* 
   const uint64_t cost = uint64_t{rows} * to.width * (uint64_t{to.channels} + 8) * 16;
   ParallelFor(pool, tasks, cost, [&](size_t task) {
     const Range band = EvenPart(rows, tasks, task);
-    Run run;
+    PixelRun run;
     for (size_t row = band.first; row < band.first + band.size; ++row) {
       run.image = row / to.height;
       run.row = static_cast<double>(row % to.height);
@@ -128,31 +126,38 @@ void Warp(const ResizeProblem& problem, F32x4 fill, Locate locate, const float* 
 
 }  // namespace
 
-void Transform(const ResizeProblem& problem, const Projections& projections, const float* input,
-               float* output, ThreadPool* pool) {
-  const auto locate = [&](Run& run) {
+bool TransformCommand::Check() const {
+  return image::CanSampleEach(input, output) &&
+         (projections.size == 8 || projections.size == uint64_t{8} * input.shape[0]);
+}
+
+void TransformCommand::Run(const Context& context) const {
+  const ResizeProblem problem = {ImageShape::Of(input), ImageShape::Of(output), interpolation};
+  const auto locate = [&](PixelRun& run) {
     double t[8];
-    std::copy_n(projections.terms + (projections.is_shared ? 0 : 8 * run.image), 8, t);
+    std::copy_n(projections.data() + (projections.size == 8 ? 0 : 8 * run.image), 8, t);
     for (size_t i = 0; i < run.columns.size; ++i) {
       const double x = run.Column(i);
       const double k = t[6] * x + t[7] * run.row + 1;
       run.x[i] = (t[0] * x + t[1] * run.row + t[2]) / k;
       run.y[i] = (t[3] * x + t[4] * run.row + t[5]) / k;
     }
-    if (projections.beyond == Beyond::kConstant) return;
+    if (beyond == Beyond::kConstant) return;
     const auto width = static_cast<double>(problem.input.width);
     const auto height = static_cast<double>(problem.input.height);
     for (size_t i = 0; i < run.columns.size; ++i) {
-      run.x[i] = FoldInside(run.x[i], width, projections.beyond);
-      run.y[i] = FoldInside(run.y[i], height, projections.beyond);
+      run.x[i] = FoldInside(run.x[i], width, beyond);
+      run.y[i] = FoldInside(run.y[i], height, beyond);
     }
   };
-  Warp(problem, Splat(projections.fill), locate, input, output, pool);
+  Warp(problem, Splat(fill), locate, input.data(), output.data(), context.pool);
 }
 
-void Rotate(const ImageShape& shape, const Rotation& rotation, const float* input, float* output,
-            ThreadPool* pool) {
-  const auto locate = [rotation](Run& run) {
+bool RotateCommand::Check() const { return input.rank() == 4 && input.size == output.size; }
+
+void RotateCommand::Run(const Context& context) const {
+  const ImageShape shape = ImageShape::Of(input);
+  const auto locate = [rotation = rotation](PixelRun& run) {
     const double y = run.row - rotation.center_y;
     for (size_t i = 0; i < run.columns.size; ++i) {
       const double x = run.Column(i) - rotation.center_x;
@@ -160,8 +165,8 @@ void Rotate(const ImageShape& shape, const Rotation& rotation, const float* inpu
       run.y[i] = x * rotation.sine + y * rotation.cosine + rotation.center_y;
     }
   };
-  Warp({shape, shape, Interpolation::kNearest}, Load(rotation.fill.data()), locate, input, output,
-       pool);
+  Warp({shape, shape, Interpolation::kNearest}, Load(rotation.fill.data()), locate, input.data(),
+       output.data(), context.pool);
 }
 
 }  // namespace lanefold

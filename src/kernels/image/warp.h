@@ -1,11 +1,11 @@
-// Kernels that look up each output pixel at a position of its own. No extent may be zero.
+// Kernels that look up each output pixel at a position of its own. Images are [batch, height,
+// width, channels].
 #pragma once
 
 #include <array>
 #include <cstdint>
 
-#include "src/base/thread_pool.h"
-#include "src/kernels/image/resize.h"
+#include "src/base/tensor.h"
 #include "src/kernels/image/sampling.h"
 
 namespace lanefold {
@@ -13,17 +13,19 @@ namespace lanefold {
 // What lies beyond an image's edge: a fill value, its mirror image, its repetition, or the edge.
 enum class Beyond : uint8_t { kConstant, kReflect, kWrap, kNearest };
 
-// Eight numbers for each image, or for all. Output pixel (x, y) is the input at
-// ((t0 x + t1 y + t2) / k, (t3 x + t4 y + t5) / k), with k = t6 x + t7 y + 1.
-struct Projections {
-  const float* terms;
-  bool is_shared;
+// `projections` has eight numbers t for each image, or eight for all. Output pixel (x, y) is the
+// input at ((t0 x + t1 y + t2) / k, (t3 x + t4 y + t5) / k), with k = t6 x + t7 y + 1.
+struct TransformCommand {
+  Interpolation interpolation;
   Beyond beyond;
   float fill;  // Also the value wherever a position is not finite.
-};
+  Input<float> input;
+  Input<float> projections;
+  Output<float> output;
 
-void Transform(const ResizeProblem& problem, const Projections& projections, const float* input,
-               float* output, ThreadPool* pool);
+  bool Check() const;
+  void Run(const Context& context) const;
+};
 
 struct Rotation {
   double sine;
@@ -34,7 +36,13 @@ struct Rotation {
 };
 
 // Turns each image, taking the nearest pixels.
-void Rotate(const ImageShape& shape, const Rotation& rotation, const float* input, float* output,
-            ThreadPool* pool);
+struct RotateCommand {
+  Rotation rotation;
+  Input<float> input;
+  Output<float> output;
+
+  bool Check() const;
+  void Run(const Context& context) const;
+};
 
 }  // namespace lanefold

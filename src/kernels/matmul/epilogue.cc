@@ -1,13 +1,10 @@
 #include "src/kernels/matmul/epilogue.h"
 
+#include "src/base/inner_loop.h"
 #include "src/kernels/elementwise/unary.h"
-#include "src/kernels/matmul/lanes.h"
 
 namespace lanefold {
 namespace {
-
-using matmul::LoadUpTo;
-using matmul::StoreUpTo;
 
 bool IsSloped(Activation activation) {
   return activation == Activation::kLeakyRelu || activation == Activation::kPrelu;

@@ -4,6 +4,7 @@
 
 #include "src/base/arithmetic.h"
 #include "src/base/loop_nest.h"
+#include "src/kernels/matmul/matmul.h"
 
 namespace lanefold {
 namespace {
@@ -22,8 +23,12 @@ void MultiplyRow(const uint32_t* a, size_t step, const uint32_t* b, size_t k, si
 
 }  // namespace
 
-void IntegerMatMul(const MatMulShape& shape, const int32_t* a, const int32_t* b, int32_t* output,
-                   ThreadPool* pool) {
+bool IntegerMatMulCommand::Check() const {
+  return MatMulShape::Fits(a, transpose_a, b, false, output);
+}
+
+void IntegerMatMulCommand::Run(const Context& context) const {
+  const MatMulShape shape = MatMulShape::Of(a, transpose_a, b, false);
   const size_t k = shape.k;
   const size_t n = shape.n;
   LoopNest<2> rows;
@@ -34,18 +39,18 @@ void IntegerMatMul(const MatMulShape& shape, const int32_t* a, const int32_t* b,
     rows.Append({std::max(shape.a_batch[axis], shape.b_batch[axis]),
                  {stride(shape.a_batch, shape.m * k), stride(shape.b_batch, k * n)}});
   }
-  rows.Append({shape.m, {shape.transpose_a ? std::min<size_t>(k, 1) : k, 0}});
+  rows.Append({shape.m, {transpose_a ? std::min<size_t>(k, 1) : k, 0}});
   const size_t count = rows.Steps();
   const uint64_t products = uint64_t{count} * n * k;
   const auto tasks = static_cast<size_t>(std::min<uint64_t>(count, products / kTaskProducts + 1));
-  ParallelFor(pool, tasks, 2 * products, [&](size_t task) {
+  ParallelFor(context.pool, tasks, 2 * products, [&](size_t task) {
     const Range part = EvenPart(count, tasks, task);
     Odometer at(rows, part.first);
     for (size_t row = part.first; row < part.first + part.size; ++row, at.Advance()) {
-      MultiplyRow(reinterpret_cast<const uint32_t*>(a) + at.offset(0),
-                  shape.transpose_a ? shape.m : 1,
-                  reinterpret_cast<const uint32_t*>(b) + at.offset(1), k, n,
-                  reinterpret_cast<uint32_t*>(output) + row * n);
+      MultiplyRow(reinterpret_cast<const uint32_t*>(a.data()) + at.offset(0),
+                  transpose_a ? shape.m : 1,
+                  reinterpret_cast<const uint32_t*>(b.data()) + at.offset(1), k, n,
+                  reinterpret_cast<uint32_t*>(output.data()) + row * n);
     }
   });
 }

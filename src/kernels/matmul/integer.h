@@ -2,13 +2,19 @@
 
 #include <cstdint>
 
-#include "src/base/thread_pool.h"
-#include "src/kernels/matmul/matmul.h"
+#include "src/base/tensor.h"
 
 namespace lanefold {
 
-// The product of int32 matrices, which wraps. `b` is not transposed, and the output is not empty.
-void IntegerMatMul(const MatMulShape& shape, const int32_t* a, const int32_t* b, int32_t* output,
-                   ThreadPool* pool);
+// The product of int32 matrices, which wraps. The tensors are as those of MatMulCommand.
+struct IntegerMatMulCommand {
+  Input<int32_t> a;
+  Input<int32_t> b;
+  bool transpose_a;
+  Output<int32_t> output;
+
+  bool Check() const;
+  void Run(const Context& context) const;
+};
 
 }  // namespace lanefold

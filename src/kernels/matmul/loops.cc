@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "src/kernels/matmul/lanes.h"
+#include "src/base/inner_loop.h"
 #include "src/kernels/matmul/thin.h"
 
 namespace lanefold::matmul {
@@ -202,8 +202,8 @@ void MultiplySparse(const Panel& panel, const SparsePair* pairs) {
   if (rows % 2 != 0) MultiplyPairs<1>(panel, pairs, rows - 1, rows);
 }
 
-// It is bound by its loads, so fusing gains it less than it gains the dense loops.
-float SparseCost() { return kFuses ? 1.55f : 1.2f; }
+// The sparse loop is bound by its loads, so it gains less from fma than the dense loops do.
+float SparseCost() { return kHasFma ? 1.55f : 1.2f; }
 
 template <size_t kColumns>
 [[gnu::noinline]] void MultiplyDots(const Panel& panel) {

@@ -145,8 +145,37 @@ void MultiplyStrips(const Plan& plan, Weights weights, const Loops& loops, const
   }
 }
 
+Shape BatchOf(const Tensor& tensor) { return {tensor.shape.begin(), tensor.shape.end() - 2}; }
+
+size_t RowsOf(const Tensor& tensor, bool transposed) {
+  return tensor.shape[tensor.rank() - (transposed ? 1 : 2)];
+}
+size_t ColumnsOf(const Tensor& tensor, bool transposed) { return RowsOf(tensor, !transposed); }
+
 }  // namespace
 }  // namespace matmul
+
+bool MatMulShape::Fits(const Tensor& a, bool transpose_a, const Tensor& b, bool transpose_b,
+                       const Tensor& output) {
+  using namespace matmul;
+  if (output.rank() < 2 || a.rank() != output.rank() || b.rank() != output.rank()) return false;
+  Shape shape = Broadcast(BatchOf(a), BatchOf(b));
+  if (!BroadcastsTo(BatchOf(a), shape) || !BroadcastsTo(BatchOf(b), shape)) return false;
+  shape.push_back(RowsOf(a, transpose_a));
+  shape.push_back(ColumnsOf(b, transpose_b));
+  return shape == output.shape && ColumnsOf(a, transpose_a) == RowsOf(b, transpose_b);
+}
+
+MatMulShape MatMulShape::Of(const Tensor& a, bool transpose_a, const Tensor& b, bool transpose_b) {
+  using namespace matmul;
+  return {.a_batch = BatchOf(a),
+          .b_batch = BatchOf(b),
+          .m = RowsOf(a, transpose_a),
+          .n = ColumnsOf(b, transpose_b),
+          .k = ColumnsOf(a, transpose_a),
+          .transpose_a = transpose_a,
+          .transpose_b = transpose_b};
+}
 
 void MatMul(const MatMulShape& shape, const float* a, const float* b, const float* packed_b,
             const Epilogue& epilogue, float* output, const matmul::Machine& machine) {
@@ -170,6 +199,23 @@ void MatMul(const MatMulShape& shape, const float* a, const float* b, const floa
     ApplyEpilogue(part.epilogue, part.output, row * job.columns,
                   part.products.size * part.rows.size, job.columns, part.columns);
   });
+}
+
+bool MatMulCommand::Check() const {
+  if (!MatMulShape::Fits(a, transpose_a, b, transpose_b, output)) return false;
+  if (packed && (transpose_b || CheckedCount(matmul::BatchOf(b)) != 1 || packed.size != b.size)) {
+    return false;
+  }
+  return epilogue.Check(output);
+}
+
+uint64_t MatMulCommand::ScratchBytes(size_t /*threads*/) const {
+  return matmul::ScratchBytes(output.size, matmul::ColumnsOf(a, transpose_a));
+}
+
+void MatMulCommand::Run(const Context& context) const {
+  MatMul(MatMulShape::Of(a, transpose_a, b, transpose_b), a.data(), b.data(), packed.data(),
+         epilogue.Bind(), output.data(), matmul::Machine::Of(context));
 }
 
 }  // namespace lanefold

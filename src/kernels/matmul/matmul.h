@@ -4,6 +4,7 @@
 #include <cstdint>
 
 #include "src/base/shape.h"
+#include "src/base/tensor.h"
 #include "src/kernels/matmul/epilogue.h"
 #include "src/kernels/matmul/tiling.h"
 
@@ -19,14 +20,34 @@ struct MatMulShape {
   size_t k;
   bool transpose_a;
   bool transpose_b;
+
+  // Whether `output` has the shape of the product. `Of` needs operands for which that holds.
+  static bool Fits(const Tensor& a, bool transpose_a, const Tensor& b, bool transpose_b,
+                   const Tensor& output);
+  static MatMulShape Of(const Tensor& a, bool transpose_a, const Tensor& b, bool transpose_b);
 };
 
 // At most 256 products are added in a float32 chain, then at most 64 such sums, and the rest in
 // float64: the error does not grow with `k` beyond that. The order depends on the shape alone.
 //
-// `packed_b` is null, or what matmul::PackWeights made of a `b` that is one matrix, not transposed.
+// `packed_b` is null, or what PackWeightsCommand made of a `b` that is one matrix, not transposed.
 // It changes the speed and never the result. The epilogue's channels are the output's columns.
 void MatMul(const MatMulShape& shape, const float* a, const float* b, const float* packed_b,
             const Epilogue& epilogue, float* output, const matmul::Machine& machine);
+
+// The three tensors have one rank. The last two axes are a matrix, and the others broadcast.
+struct MatMulCommand {
+  Input<float> a;
+  Input<float> b;
+  Optional<Input<float>> packed;  // From PackWeightsCommand, if `b` is one matrix, not transposed.
+  bool transpose_a;
+  bool transpose_b;
+  EpilogueFields epilogue;
+  Output<float> output;
+
+  bool Check() const;
+  uint64_t ScratchBytes(size_t threads) const;
+  void Run(const Context& context) const;
+};
 
 }  // namespace lanefold

@@ -2,9 +2,10 @@
 
 #include <algorithm>
 
-#include "src/kernels/matmul/lanes.h"
+#include "src/base/inner_loop.h"
 
-namespace lanefold::matmul {
+namespace lanefold {
+namespace matmul {
 namespace {
 
 // Stores the first `count` floats of four lines as that many vectors, `stride` floats apart.
@@ -57,25 +58,6 @@ void PackPanel(const Lines& columns, size_t depth, float* panel) {
   }
 }
 
-void PackWeights(const float* weights, size_t depth, size_t columns, float* packed,
-                 ThreadPool* pool) {
-  // A band of the source's rows stays in cache while every panel takes its share.
-  constexpr size_t kBand = 32;
-  const uint64_t cost = uint64_t{2} * sizeof(float) * depth * columns;
-  ParallelFor(pool, DivideRoundingUp(depth, kBand), cost, [&](size_t band) {
-    for (size_t first = 0; first < columns; first += kPanelColumns) {
-      const size_t count = std::min(kPanelColumns, columns - first);
-      for (size_t k = band * kBand; k < std::min(depth, (band + 1) * kBand); ++k) {
-        const float* const from = weights + k * columns + first;
-        float* const to = packed + first * depth + k * count;
-        LANEFOLD_NO_UNROLL
-        for (size_t j = 0; j < count; j += 4)
-          StoreUpTo(to + j, LoadUpTo(from + j, count - j), count - j);
-      }
-    }
-  });
-}
-
 const float* Weights::operator()(Range some_columns, Range chain, float* buffer) const {
   const auto [first, count] = some_columns;
   const Lines lines = packed != nullptr ? Lines::Of(packed + first * depth + chain.first * count,
@@ -110,4 +92,31 @@ void DenseRows::CopyTransposed(const float* const* from, Range rows, Range depth
   }
 }
 
-}  // namespace lanefold::matmul
+}  // namespace matmul
+
+bool PackWeightsCommand::Check() const { return weights.rank() > 0 && output.size == weights.size; }
+
+void PackWeightsCommand::Run(const Context& context) const {
+  using matmul::kPanelColumns;
+  const size_t columns = weights.shape.back();
+  const size_t depth = weights.size / columns;
+  const float* const source = weights.data();
+  float* const packed = output.data();
+  // A band of the source's rows stays in cache while every panel takes its share.
+  constexpr size_t kBand = 32;
+  const uint64_t cost = uint64_t{2} * sizeof(float) * depth * columns;
+  ParallelFor(context.pool, DivideRoundingUp(depth, kBand), cost, [&](size_t band) {
+    for (size_t first = 0; first < columns; first += kPanelColumns) {
+      const size_t count = std::min(kPanelColumns, columns - first);
+      for (size_t k = band * kBand; k < std::min(depth, (band + 1) * kBand); ++k) {
+        const float* const from = source + k * columns + first;
+        float* const to = packed + first * depth + k * count;
+        LANEFOLD_NO_UNROLL
+        for (size_t j = 0; j < count; j += 4)
+          StoreUpTo(to + j, LoadUpTo(from + j, count - j), count - j);
+      }
+    }
+  });
+}
+
+}  // namespace lanefold

@@ -4,21 +4,29 @@
 #include <cstddef>
 
 #include "src/base/arithmetic.h"
-#include "src/base/thread_pool.h"
+#include "src/base/tensor.h"
 #include "src/kernels/matmul/lines.h"
 #include "src/kernels/matmul/loops.h"
 
-namespace lanefold::matmul {
+namespace lanefold {
+
+// Takes `weights` as a matrix whose columns are its last axis, and whose depth is all the others.
+// It becomes one matrix for each panel's columns, one after another.
+struct PackWeightsCommand {
+  Input<float> weights;
+  Output<float> output;
+
+  bool Check() const;
+  void Run(const Context& context) const;
+};
+
+namespace matmul {
 
 // The floats that a panel of `columns` has for each step of k.
 constexpr size_t PanelWidth(size_t columns) { return RoundUp(columns, 4); }
 
 // Writes up to kPanelColumns lines as [depth][PanelWidth].
 void PackPanel(const Lines& columns, size_t depth, float* panel);
-
-// Rearranges a matrix [depth, columns] into one matrix for each panel's columns, one after another.
-void PackWeights(const float* weights, size_t depth, size_t columns, float* packed,
-                 ThreadPool* pool);
 
 // A right operand, and its packed form if someone has kept one.
 struct Weights {
@@ -56,4 +64,5 @@ class DenseRows {
   alignas(64) float copies_[kStripRows * kStride];
 };
 
-}  // namespace lanefold::matmul
+}  // namespace matmul
+}  // namespace lanefold

@@ -5,8 +5,8 @@
 #include <cstdint>
 #include <cstring>
 
+#include "src/base/inner_loop.h"
 #include "src/base/quad.h"
-#include "src/kernels/matmul/lanes.h"
 
 namespace lanefold::matmul {
 namespace {

@@ -1,6 +1,6 @@
 #include "src/kernels/matmul/strip.h"
 
-#include "src/kernels/matmul/lanes.h"
+#include "src/base/inner_loop.h"
 
 namespace lanefold::matmul {
 namespace {

@@ -4,8 +4,8 @@
 
 #include <cstddef>
 
+#include "src/base/inner_loop.h"
 #include "src/base/simd.h"
-#include "src/kernels/matmul/lanes.h"
 #include "src/kernels/matmul/lines.h"
 #include "src/kernels/matmul/loops.h"
 

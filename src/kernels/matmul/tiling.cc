@@ -50,8 +50,9 @@ void JoinSegments(const Job& job, const float* partials, size_t segments) {
 
 }  // namespace
 
-size_t ScratchPerOutput(size_t depth) {
-  return depth <= kSegment ? 0 : DivideRoundingUp(depth, kSegment);
+uint64_t ScratchBytes(size_t outputs, size_t depth) {
+  if (depth <= kSegment) return 0;
+  return uint64_t{outputs} * DivideRoundingUp(depth, kSegment) * sizeof(float);
 }
 
 size_t EvenSize(size_t count, size_t limit, size_t unit) {

@@ -2,8 +2,10 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 
 #include "src/base/arithmetic.h"
+#include "src/base/tensor.h"
 #include "src/base/thread_pool.h"
 #include "src/kernels/matmul/epilogue.h"
 #include "src/kernels/matmul/loops.h"
@@ -13,12 +15,17 @@ namespace lanefold::matmul {
 // What a product runs on.
 struct Machine {
   Loops loops;
-  float* scratch;  // ScratchPerOutput floats for each output.
+  float* scratch;  // At least ScratchBytes.
   ThreadPool* pool;
+
+  // The machine of a command, whose scratch is what ScratchBytes asked for.
+  static Machine Of(const Context& context) {
+    return {GetLoops(), static_cast<float*>(context.scratch.data), context.pool};
+  }
 };
 
-// None, unless the depth is very large.
-size_t ScratchPerOutput(size_t depth);
+// The scratch for so many sums of `depth` products each. It is zero unless the depth is very large.
+uint64_t ScratchBytes(size_t outputs, size_t depth);
 
 // Products of [rows, depth] × [depth, columns]. Only `depth` may be zero.
 struct Job {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <span>
 
 #include "src/base/arithmetic.h"
 #include "src/kernels/move/strided_copy.h"
@@ -12,6 +13,12 @@ namespace {
 constexpr size_t kBandBytes = 64 << 10;
 // Enough to repay starting a copy, however narrow the piece.
 constexpr size_t kMinBandRows = 64;
+
+// One of the matrices. It may be empty, as long as the whole is not.
+struct ConcatPiece {
+  void* data;
+  size_t row_bytes;
+};
 
 enum class Direction : uint8_t { kJoin, kSplit };
 
@@ -45,16 +52,50 @@ void CopyPieces(std::span<const ConcatPiece> pieces, size_t rows, uint8_t* whole
   });
 }
 
-}  // namespace
-
-void Concat(std::span<const ConcatPiece> inputs, size_t rows, void* output, ThreadPool* pool) {
-  CopyPieces(inputs, rows, static_cast<uint8_t*>(output), Direction::kJoin, pool);
+template <class Item>
+bool AddUpTo(const TensorList<Item>& pieces, size_t rows, const Tensor& whole) {
+  bool fits = rows > 0;
+  uint64_t size = 0;
+  pieces.ForEach([&](const Tensor& piece) {
+    fits = fits && piece.dtype == whole.dtype && piece.size % rows == 0;
+    size += piece.size;
+  });
+  return fits && size == whole.size;
 }
 
-void Split(const void* input, size_t rows, std::span<const ConcatPiece> outputs, ThreadPool* pool) {
+template <class Item>
+std::span<const ConcatPiece> ListPieces(const TensorList<Item>& pieces, size_t rows,
+                                        const Context& context) {
+  auto* next = static_cast<ConcatPiece*>(context.scratch.data);
+  pieces.ForEach([&](const Tensor& piece) {
+    *next++ = {piece.buffer->data, piece.size / rows * piece.element_size()};
+  });
+  return {next - pieces.size(), next};
+}
+
+}  // namespace
+
+bool ConcatCommand::Check() const { return AddUpTo(inputs, rows, output); }
+
+uint64_t ConcatCommand::ScratchBytes(size_t /*threads*/) const {
+  return uint64_t{inputs.size()} * sizeof(ConcatPiece);
+}
+
+void ConcatCommand::Run(const Context& context) const {
+  CopyPieces(ListPieces(inputs, rows, context), rows, static_cast<uint8_t*>(output.data()),
+             Direction::kJoin, context.pool);
+}
+
+bool SplitCommand::Check() const { return AddUpTo(outputs, rows, input); }
+
+uint64_t SplitCommand::ScratchBytes(size_t /*threads*/) const {
+  return uint64_t{outputs.size()} * sizeof(ConcatPiece);
+}
+
+void SplitCommand::Run(const Context& context) const {
   // In this direction the whole is only read.
-  auto* whole = static_cast<uint8_t*>(const_cast<void*>(input));
-  CopyPieces(outputs, rows, whole, Direction::kSplit, pool);
+  auto* whole = static_cast<uint8_t*>(input.buffer->data);
+  CopyPieces(ListPieces(outputs, rows, context), rows, whole, Direction::kSplit, context.pool);
 }
 
 }  // namespace lanefold

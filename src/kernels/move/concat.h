@@ -1,21 +1,32 @@
-// Along any axis, a concatenation is matrices with the same number of rows, side by side.
+// Along any axis, a concatenation is matrices with the same number of rows, side by side. All the
+// tensors of a command are of one type, and of their shapes only the sizes count.
 #pragma once
 
 #include <cstddef>
-#include <span>
+#include <cstdint>
 
-#include "src/base/thread_pool.h"
+#include "src/base/tensor.h"
 
 namespace lanefold {
 
-// One of those matrices. It may be empty, as long as the whole is not.
-struct ConcatPiece {
-  void* data;
-  size_t row_bytes;
+struct ConcatCommand {
+  TensorList<Input<>> inputs;
+  size_t rows;
+  Output<> output;
+
+  bool Check() const;
+  uint64_t ScratchBytes(size_t threads) const;
+  void Run(const Context& context) const;
 };
 
-void Concat(std::span<const ConcatPiece> inputs, size_t rows, void* output, ThreadPool* pool);
+struct SplitCommand {
+  Input<> input;
+  size_t rows;
+  TensorList<Output<>> outputs;
 
-void Split(const void* input, size_t rows, std::span<const ConcatPiece> outputs, ThreadPool* pool);
+  bool Check() const;
+  uint64_t ScratchBytes(size_t threads) const;
+  void Run(const Context& context) const;
+};
 
 }  // namespace lanefold

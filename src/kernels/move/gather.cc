@@ -64,4 +64,23 @@ void Gather(const void* input, const int32_t* indices, const GatherLayout& layou
   });
 }
 
+bool GatherCommand::Check() const {
+  if (input.rank() != 4 || indices.rank() != 2) return false;
+  const Shape& from = input.shape;
+  return indices.shape[0] == from[0] && input.dtype == output.dtype &&
+         CheckedCount({from[0], from[1], indices.shape[1], from[3]}) == output.size;
+}
+
+Status GatherCommand::Run(const Context& context) const {
+  const Shape& from = input.shape;
+  if (const auto outside = FindIndexOutside({indices.data(), indices.size}, from[2])) {
+    return {"the index value {} is not in [0, {}]", {*outside, static_cast<int64_t>(from[2]) - 1}};
+  }
+  if (output.size == 0) return {};
+  const GatherLayout layout = {from[0], from[1], from[2], indices.shape[1],
+                               from[3] * input.element_size()};
+  Gather(input.data(), indices.data(), layout, output.data(), context.pool);
+  return {};
+}
+
 }  // namespace lanefold

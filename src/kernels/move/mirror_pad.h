@@ -1,22 +1,19 @@
 #pragma once
 
-#include <cstddef>
-
-#include "src/base/shape.h"
-#include "src/base/thread_pool.h"
+#include "src/base/tensor.h"
 
 namespace lanefold {
 
-// Each list has one number for each axis. No extent is zero, and no margin is wider than what there
-// is to mirror.
-struct MirrorLayout {
-  Shape shape;
+// Pads the input with its own mirror image. `before` has the margin in front of each axis, and the
+// output's shape gives those behind. No margin is wider than what there is to mirror.
+struct MirrorPadCommand {
+  Input<> input;
   Shape before;
-  Shape padded;
-  bool repeats_edge;  // a b c becomes b a | a b c, and not c b | a b c.
-};
+  bool repeats_edge;  // Whether a b c becomes b a | a b c, and not c b | a b c.
+  Output<> output;
 
-void MirrorPad(const void* input, const MirrorLayout& layout, size_t element_size, void* output,
-               ThreadPool* pool);
+  bool Check() const;
+  void Run(const Context& context) const;
+};
 
 }  // namespace lanefold

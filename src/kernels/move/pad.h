@@ -1,29 +1,49 @@
 // Padding, and the two kernels that move space into the batch and back for a dilated convolution.
+// Each list has one number for each axis, and the output is of the input's type.
 #pragma once
 
-#include <cstddef>
+#include <cstdint>
 
-#include "src/base/shape.h"
-#include "src/base/thread_pool.h"
+#include "src/base/tensor.h"
 
 namespace lanefold {
 
-// A tensor, padded, and then cut into equal blocks. A phase is a position within a block: taking it
-// from every block gives a tensor of shape `grid`. Each list has one number for each axis.
-struct BlockGrid {
-  Shape space;   // The tensor's own extents.
-  Shape before;  // The padding in front; that behind follows from the rest.
-  Shape block;   // The extents of a block.
-  Shape grid;    // The number of blocks, not zero.
+// Puts `before` elements in front of the input along each axis. The output's shape says how many
+// go behind it.
+struct PadCommand {
+  Input<> input;
+  Shape before;
+  int32_t padding_bits;  // Its low bytes are the element to pad with.
+  Output<> output;
+
+  bool Check() const;
+  void Run(const Context& context) const;
 };
 
-// Writes the phases one after another, with the element at `padding` wherever the input has none.
-// With blocks of one element, that is a plain pad.
-void SpaceToBatch(const void* input, const BlockGrid& layout, const void* padding,
-                  size_t element_size, void* output, ThreadPool* pool);
+// Pads the input with zeros, and cuts it into `grid` blocks of the shape `block`. A phase is a
+// position within a block: taking it from every block gives a tensor of the shape `grid`. The
+// output is those tensors, one after another, and may have any shape of the right size.
+struct SpaceToBatchCommand {
+  Input<> input;
+  Shape before;
+  Shape block;
+  Shape grid;
+  Output<> output;
 
-// The inverse, which drops the padding.
-void BatchToSpace(const void* input, const BlockGrid& layout, size_t element_size, void* output,
-                  ThreadPool* pool);
+  bool Check() const;
+  void Run(const Context& context) const;
+};
+
+// The inverse, which drops the padding. Here the output's shape counts, and the input's does not.
+struct BatchToSpaceCommand {
+  Input<> input;
+  Shape before;
+  Shape block;
+  Shape grid;
+  Output<> output;
+
+  bool Check() const;
+  void Run(const Context& context) const;
+};
 
 }  // namespace lanefold

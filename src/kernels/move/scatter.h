@@ -2,21 +2,33 @@
 // then rows are gathered, scattered or summed by segment.
 #pragma once
 
-#include <cstddef>
 #include <cstdint>
-#include <span>
 
-#include "src/base/shape.h"
-#include "src/base/status.h"
+#include "src/base/tensor.h"
 
 namespace lanefold {
 
-// Turns each `extents.size()` coordinates into a row-major position, or names one that is outside.
-Status FlattenCoordinates(const int32_t* coordinates, const Shape& extents,
-                          std::span<int32_t> rows);
+// Turns each `extents.size()` coordinates into a row-major position. It fails on one that is
+// outside.
+struct FlattenCoordinatesCommand {
+  Input<int32_t> coordinates;
+  Shape extents;
+  Output<int32_t> rows;
 
-// output[rows[i]] = updates[i × update_step], for rows within range. Of equal rows, the last wins.
-void ScatterRows(const void* updates, size_t update_step, std::span<const int32_t> rows,
-                 size_t row_bytes, void* output);
+  bool Check() const;
+  Status Run(const Context& context) const;
+};
+
+// The output is the matrix `base`, with row rows[i] replaced by row i of `updates`. Of equal rows,
+// the last wins. `base` may be one element that stands for all, and `updates` one row.
+struct ScatterCommand {
+  Input<> base;
+  Input<int32_t> rows;
+  Input<> updates;
+  Output<> output;
+
+  bool Check() const;
+  Status Run(const Context& context) const;
+};
 
 }  // namespace lanefold

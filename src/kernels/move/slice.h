@@ -1,20 +1,31 @@
-// The kernels whose output is one strided view of their input. Neither may be empty.
+// The kernels whose output is one strided view of their input. The output is of the input's type,
+// and may have any shape of the right size.
 #pragma once
 
-#include <cstddef>
-
-#include "src/base/shape.h"
-#include "src/base/thread_pool.h"
+#include "src/base/tensor.h"
 
 namespace lanefold {
 
-// Takes `sizes[axis]` positions along each axis, from `begin[axis]` on and `steps[axis]` apart. A
-// step may be a negative number that has wrapped.
-void Slice(const void* input, const Shape& shape, const Shape& begin, const Shape& steps,
-           const Shape& sizes, size_t element_size, void* output, ThreadPool* pool);
+// Takes `sizes[axis]` positions along each axis, from `begin[axis]` on and `steps[axis]` apart.
+struct SliceCommand {
+  Input<> input;
+  Shape begin;
+  Ints steps;
+  Shape sizes;
+  Output<> output;
+
+  bool Check() const;
+  void Run(const Context& context) const;
+};
 
 // Repeats the whole tensor `repeats[axis]` times along each axis.
-void TileTensor(const void* input, const Shape& shape, const Shape& repeats, size_t element_size,
-                void* output, ThreadPool* pool);
+struct TileCommand {
+  Input<> input;
+  Shape repeats;
+  Output<> output;
+
+  bool Check() const;
+  void Run(const Context& context) const;
+};
 
 }  // namespace lanefold

@@ -17,4 +17,19 @@ void Transpose(const void* input, const Shape& shape, const Permutation& permuta
   CopyStrided(input, output, loops, element_size, pool);
 }
 
+bool TransposeCommand::Check() const {
+  AxisSet seen;
+  for (const size_t axis : permutation) {
+    if (axis >= input.rank() || seen.Has(axis)) return false;
+    seen.Add(axis);
+  }
+  return permutation.size() == input.rank() && input.dtype == output.dtype &&
+         input.size == output.size;
+}
+
+void TransposeCommand::Run(const Context& context) const {
+  Transpose(input.data(), input.shape, permutation, input.element_size(), output.data(),
+            context.pool);
+}
+
 }  // namespace lanefold

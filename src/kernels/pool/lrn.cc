@@ -5,14 +5,11 @@
 
 #include "src/base/arithmetic.h"
 #include "src/base/f64x4.h"
+#include "src/base/inner_loop.h"
 #include "src/kernels/elementwise/power.h"
-#include "src/kernels/matmul/lanes.h"
 
 namespace lanefold {
 namespace {
-
-using matmul::LoadUpTo;
-using matmul::StoreUpTo;
 
 constexpr size_t kTaskElements = 2048;
 
@@ -78,30 +75,42 @@ F32x4 Norm(const LrnParameters& parameters, F64x4 squares) {
 
 }  // namespace
 
-void Lrn(const LrnParameters& parameters, size_t size, size_t channels, const float* input,
-         float* output, ThreadPool* pool) {
-  const Neighbourhood near(parameters, size, channels);
-  near.ForEachVector(pool, [&](size_t at, size_t lanes) {
-    const F32x4 norm = Norm(parameters, near.Sum(input, at, true));
-    StoreUpTo(output + at, LoadUpTo(input + at, lanes) * Scale(parameters, norm), lanes);
+bool LrnCommand::Check() const { return input.rank() > 0 && output.size == input.size; }
+
+void LrnCommand::Run(const Context& context) const {
+  const Neighbourhood near(parameters, input.size, input.shape.back());
+  near.ForEachVector(context.pool, [&](size_t at, size_t lanes) {
+    const F32x4 norm = Norm(parameters, near.Sum(input.data(), at, true));
+    StoreUpTo(output.data() + at, LoadUpTo(input.data() + at, lanes) * Scale(parameters, norm),
+              lanes);
   });
 }
 
+bool LrnGradientCommand::Check() const {
+  return input.rank() > 0 && output.size == input.size && output_gradient.size == input.size &&
+         input_gradient.size == input.size;
+}
+
+uint64_t LrnGradientCommand::ScratchBytes(size_t /*threads*/) const {
+  return uint64_t{input.size} * sizeof(float);
+}
+
 // dx = dy × norm^-beta - 2 alpha beta x × the sum over the neighbours of dy × output / norm.
-void LrnGradient(const LrnParameters& parameters, size_t size, size_t channels, const float* input,
-                 const float* output, const float* dy, float* dx, float* scratch,
-                 ThreadPool* pool) {
-  const Neighbourhood near(parameters, size, channels);
-  near.ForEachVector(pool, [&](size_t at, size_t lanes) {
-    const F32x4 norm = Norm(parameters, near.Sum(input, at, true));
+void LrnGradientCommand::Run(const Context& context) const {
+  const Neighbourhood near(parameters, input.size, input.shape.back());
+  const float* const dy = output_gradient.data();
+  float* const dx = input_gradient.data();
+  auto* const scratch = static_cast<float*>(context.scratch.data);
+  near.ForEachVector(context.pool, [&](size_t at, size_t lanes) {
+    const F32x4 norm = Norm(parameters, near.Sum(input.data(), at, true));
     const F32x4 gradient = LoadUpTo(dy + at, lanes);
     StoreUpTo(dx + at, gradient * Scale(parameters, norm), lanes);
-    StoreUpTo(scratch + at, gradient * (LoadUpTo(output + at, lanes) / norm), lanes);
+    StoreUpTo(scratch + at, gradient * (LoadUpTo(output.data() + at, lanes) / norm), lanes);
   });
   const auto factor = Filled<F64x4>(2 * parameters.alpha * parameters.beta);
-  near.ForEachVector(pool, [&](size_t at, size_t lanes) {
+  near.ForEachVector(context.pool, [&](size_t at, size_t lanes) {
     const F64x4 through_norms =
-        factor * ToDouble(LoadUpTo(input + at, lanes)) * near.Sum(scratch, at, false);
+        factor * ToDouble(LoadUpTo(input.data() + at, lanes)) * near.Sum(scratch, at, false);
     StoreUpTo(dx + at, ToFloat(ToDouble(LoadUpTo(dx + at, lanes)) - through_norms), lanes);
   });
 }

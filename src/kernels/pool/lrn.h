@@ -1,9 +1,11 @@
-// Local response normalisation: x × (bias + alpha × the sum of nearby channels' squares)^-beta.
+// Local response normalisation: x × (bias + alpha × the sum of nearby channels' squares)^-beta. The
+// channels are the input's last axis.
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 
-#include "src/base/thread_pool.h"
+#include "src/base/tensor.h"
 
 namespace lanefold {
 
@@ -14,12 +16,26 @@ struct LrnParameters {
   float beta;
 };
 
-// The tensors have `size` elements, of which each `channels` in a row are one pixel.
-void Lrn(const LrnParameters& parameters, size_t size, size_t channels, const float* input,
-         float* output, ThreadPool* pool);
+struct LrnCommand {
+  Input<float> input;
+  LrnParameters parameters;
+  Output<float> output;
 
-// `output` is what Lrn gave. `scratch` is as large as the others.
-void LrnGradient(const LrnParameters& parameters, size_t size, size_t channels, const float* input,
-                 const float* output, const float* dy, float* dx, float* scratch, ThreadPool* pool);
+  bool Check() const;
+  void Run(const Context& context) const;
+};
+
+// `output` is what LrnCommand gave.
+struct LrnGradientCommand {
+  Input<float> input;
+  Input<float> output;
+  Input<float> output_gradient;
+  LrnParameters parameters;
+  Output<float> input_gradient;
+
+  bool Check() const;
+  uint64_t ScratchBytes(size_t threads) const;
+  void Run(const Context& context) const;
+};
 
 }  // namespace lanefold

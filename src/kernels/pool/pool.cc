@@ -188,27 +188,50 @@ LANEFOLD_INLINE void Share(const Run& run, size_t pixel, size_t channel, size_t 
 }  // namespace
 }  // namespace pooling
 
-void Pool(PoolOp op, DType dtype, const PoolShape& shape, const void* input, void* output,
-          ThreadPool* pool) {
+bool PoolShape::Fits(const Tensor& input, const Shape& taps, const WindowFields& window,
+                     const Tensor& output) {
+  const size_t rank = input.rank();
+  return (rank == 4 || rank == 5) && output.rank() == rank && taps.size() == rank - 2 &&
+         input.dtype != DType::kBool && output.dtype == input.dtype &&
+         input.shape[0] == output.shape[0] && input.shape.back() == output.shape.back() &&
+         PoolShape::Of(input, taps, window, output).window.Check().ok();
+}
+
+PoolShape PoolShape::Of(const Tensor& input, const Shape& taps, const WindowFields& window,
+                        const Tensor& output) {
+  return {input.shape[0], input.shape.back(), window.Bind(input.shape, taps, output.shape)};
+}
+
+bool PoolCommand::Check() const { return PoolShape::Fits(input, taps, window, output); }
+
+void PoolCommand::Run(const Context& context) const {
   using namespace pooling;
-  const Source<float> floats = InputOf<float>(shape, input);
-  const Source<int32_t> integers = InputOf<int32_t>(shape, input);
-  const auto loop = [&](const Run& pixels) {
-    const Run run = pixels.Joined();
-    if (dtype == DType::kFloat32) {
-      if (op == PoolOp::kMean) return MeanOfRun(run, floats, static_cast<float*>(output));
-      return FoldRun<MaxFold<float>>(run, floats, static_cast<float*>(output));
+  const PoolShape shape = PoolShape::Of(input, taps, window, output);
+  const Source<float> floats = InputOf<float>(shape, input.data());
+  const Source<int32_t> integers = InputOf<int32_t>(shape, input.data());
+  const auto loop = [&](const pooling::Run& pixels) {
+    const pooling::Run run = pixels.Joined();
+    if (input.dtype == DType::kFloat32) {
+      if (op == PoolOp::kMean) return MeanOfRun(run, floats, static_cast<float*>(output.data()));
+      return FoldRun<MaxFold<float>>(run, floats, static_cast<float*>(output.data()));
     }
-    auto* const to = static_cast<int32_t*>(output);
+    auto* const to = static_cast<int32_t*>(output.data());
     if (op == PoolOp::kMean) return FoldRun<WideMeanFold<int32_t>>(run, integers, to);
     FoldRun<MaxFold<int32_t>>(run, integers, to);
   };
-  ForEachRun(shape, loop, pool);
+  ForEachRun(shape, loop, context.pool);
 }
 
-void MeanPoolGradient(const PoolShape& shape, const float* dy, float* dx, ThreadPool* pool) {
-  using namespace pooling;
-  ScatterRuns(shape, dx, [&](const Run& run) { ShareRun(run.Joined(), dy, dx); }, pool);
+bool MeanPoolGradientCommand::Check() const {
+  return PoolShape::Fits(input_gradient, taps, window, output_gradient);
+}
+
+void MeanPoolGradientCommand::Run(const Context& context) const {
+  const float* const dy = output_gradient.data();
+  float* const dx = input_gradient.data();
+  pooling::ScatterRuns(
+      PoolShape::Of(input_gradient, taps, window, output_gradient), dx,
+      [&](const pooling::Run& run) { pooling::ShareRun(run.Joined(), dy, dx); }, context.pool);
 }
 
 }  // namespace lanefold

@@ -5,8 +5,8 @@
 #include <cstdint>
 #include <limits>
 
+#include "src/base/inner_loop.h"
 #include "src/base/simd.h"
-#include "src/kernels/matmul/lanes.h"
 #include "src/kernels/pool/pool.h"
 
 namespace lanefold::pooling {
@@ -126,9 +126,8 @@ LANEFOLD_INLINE void StoreUpTo(int32_t* to, I32x4 v, size_t count) {
   if (count >= 4) return Store(to, v);
   StoreFirst(to, v, count);
 }
-using matmul::LoadUpTo;
-using matmul::Opaque;
-using matmul::StoreUpTo;
+using lanefold::LoadUpTo;
+using lanefold::StoreUpTo;
 
 // What a maximum starts from.
 template <class T>

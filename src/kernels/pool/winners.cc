@@ -126,40 +126,75 @@ void AddToWinners(const Contest<float>& contest, const Run& run, size_t first, c
   return channels;
 }
 
+// A filter that is left out passes too.
+bool HasAWeightForEachTap(const Tensor& filter, const Shape& taps, const Tensor& input) {
+  Shape shape = taps;
+  shape.push_back(input.shape.back());
+  return filter.buffer == nullptr || (filter.dtype == input.dtype && filter.shape == shape);
+}
+
 }  // namespace
 }  // namespace pooling
 
-void PoolWinners(DType dtype, const PoolShape& shape, const void* input, const void* filter,
-                 void* output, int32_t* indices, IndexOrigin origin, ThreadPool* pool) {
-  using namespace pooling;
-  if (dtype == DType::kFloat32) {
-    WriteWinners(shape, input, filter, static_cast<float*>(output), indices, origin, pool);
+bool WinnersCommand::Check() const {
+  return PoolShape::Fits(input, taps, window, output) &&
+         pooling::HasAWeightForEachTap(filter, taps, input) &&
+         (!indices || indices.size == output.size);
+}
+
+void WinnersCommand::Run(const Context& context) const {
+  const auto write = [&]<class T>(T* maxima) {
+    pooling::WriteWinners(PoolShape::Of(input, taps, window, output), input.data(), filter.data(),
+                          maxima, indices.data(), origin, context.pool);
+  };
+  if (input.dtype == DType::kFloat32) {
+    write(static_cast<float*>(output.data()));
   } else {
-    WriteWinners(shape, input, filter, static_cast<int32_t*>(output), indices, origin, pool);
+    write(static_cast<int32_t*>(output.data()));
   }
 }
 
-void WinnersInputGradient(const PoolShape& shape, const float* input, const float* filter, Tie tie,
-                          const float* dy, float* dx, ThreadPool* pool) {
-  using namespace pooling;
-  const Contest<float> contest = ContestOf<float>(shape, input, filter, tie);
-  const auto loop = [&](const Run& run) {
-    if (filter != nullptr || tie == Tie::kLast) {
-      return AddToWinners<Label::kInput>(contest, run, 0, dy, dx);
-    }
-    const Run joined = run.Joined();
-    AddToWinners<Label::kInput>(contest, joined, AddToFirstMaxima(input, joined, dy, dx), dy, dx);
-  };
-  ScatterRuns(shape, dx, loop, pool);
+bool WinnersInputGradientCommand::Check() const {
+  return PoolShape::Fits(input, taps, window, output_gradient) &&
+         pooling::HasAWeightForEachTap(filter, taps, input) && input_gradient.size == input.size;
 }
 
-void WinnersFilterGradient(const PoolShape& shape, const float* input, const float* filter,
-                           const float* dy, float* gradient, double* scratch) {
+void WinnersInputGradientCommand::Run(const Context& context) const {
   using namespace pooling;
-  const Contest<float> contest = ContestOf<float>(shape, input, filter, Tie::kFirst);
+  const PoolShape shape = PoolShape::Of(input, taps, window, output_gradient);
+  const float* const dy = output_gradient.data();
+  float* const dx = input_gradient.data();
+  const Contest<float> contest = ContestOf<float>(shape, input.data(), filter.data(), tie);
+  const auto loop = [&](const pooling::Run& run) {
+    if (filter || tie == Tie::kLast) {
+      return AddToWinners<Label::kInput>(contest, run, 0, dy, dx);
+    }
+    const pooling::Run joined = run.Joined();
+    AddToWinners<Label::kInput>(contest, joined, AddToFirstMaxima(input.data(), joined, dy, dx), dy,
+                                dx);
+  };
+  ScatterRuns(shape, dx, loop, context.pool);
+}
+
+bool WinnersFilterGradientCommand::Check() const {
+  return PoolShape::Fits(input, taps, window, output_gradient) &&
+         pooling::HasAWeightForEachTap(filter, taps, input) && filter_gradient.size == filter.size;
+}
+
+uint64_t WinnersFilterGradientCommand::ScratchBytes(size_t /*threads*/) const {
+  return uint64_t{filter.size} * sizeof(double);
+}
+
+void WinnersFilterGradientCommand::Run(const Context& context) const {
+  using namespace pooling;
+  const PoolShape shape = PoolShape::Of(input, taps, window, output_gradient);
+  const float* const dy = output_gradient.data();
+  float* const gradient = filter_gradient.data();
+  auto* const scratch = static_cast<double*>(context.scratch.data);
+  const Contest<float> contest = ContestOf<float>(shape, input.data(), filter.data(), Tie::kFirst);
   LANEFOLD_NO_UNROLL
   for (size_t i = 0; i < contest.filter.size; ++i) scratch[i] = 0;
-  const auto loop = [&](const Run& run) {
+  const auto loop = [&](const pooling::Run& run) {
     AddToWinners<Label::kWeight>(contest, run, 0, dy, scratch);
   };
   ForEachRun(shape, loop, nullptr);

@@ -2,10 +2,11 @@
 
 #include <algorithm>
 #include <bit>
+#include <span>
 
 #include "src/base/arithmetic.h"
+#include "src/base/scramble.h"
 #include "src/base/simd.h"
-#include "src/kernels/search/scramble.h"
 
 namespace lanefold {
 namespace {
@@ -42,17 +43,22 @@ void Bisect(const void* items, Range row, std::span<const int64_t> keys, int32_t
 }
 
 template <class T, class Total>
-Status CountRows(const CountProblem& problem, const int32_t* numbers, const T* weights, T* output,
-                 Total* totals) {
-  for (size_t row = 0; row < problem.rows; ++row, output += problem.bins) {
-    std::fill_n(totals, problem.bins, 0);
-    for (size_t i = row * problem.length; i < (row + 1) * problem.length; ++i) {
+Status CountRows(const CountBinsCommand& command, Total* totals) {
+  const size_t length = command.numbers.shape[1];
+  const size_t bins = command.totals.shape[1];
+  const bool presence_only = command.presence_only;
+  const int32_t* const numbers = command.numbers.data();
+  const auto* const weights = static_cast<const T*>(command.weights.data());
+  auto* output = static_cast<T*>(command.totals.data());
+  for (size_t row = 0; row < command.totals.shape[0]; ++row, output += bins) {
+    std::fill_n(totals, bins, 0);
+    for (size_t i = row * length; i < (row + 1) * length; ++i) {
       if (numbers[i] < 0) return {"x must be non-negative, but holds {}", {numbers[i]}};
-      if (static_cast<size_t>(numbers[i]) >= problem.bins) continue;
+      if (static_cast<size_t>(numbers[i]) >= bins) continue;
       Total& total = totals[numbers[i]];
-      total = problem.presence_only ? 1 : total + (weights ? static_cast<Total>(weights[i]) : 1);
+      total = presence_only ? 1 : total + (weights ? static_cast<Total>(weights[i]) : 1);
     }
-    for (size_t bin = 0; bin < problem.bins; ++bin) output[bin] = static_cast<T>(totals[bin]);
+    for (size_t bin = 0; bin < bins; ++bin) output[bin] = static_cast<T>(totals[bin]);
   }
   return {};
 }
@@ -60,50 +66,80 @@ Status CountRows(const CountProblem& problem, const int32_t* numbers, const T* w
 // At most half full.
 uint64_t TableSize(size_t slices) { return std::bit_ceil(uint64_t{2} * slices); }
 
+bool AreEquallyTall(const Tensor& a, const Tensor& b) {
+  return a.rank() == 2 && b.rank() == 2 && a.shape[0] == b.shape[0];
+}
+
 }  // namespace
 
-void SearchSorted(const SearchProblem& problem, const void* sorted, const void* values,
-                  int32_t* positions, ThreadPool* pool) {
-  const auto bisect = problem.sorted_dtype == DType::kFloat32 ? Bisect<float> : Bisect<int32_t>;
-  const size_t groups = DivideRoundingUp(problem.queries, kSearchesAtOnce);
-  const uint64_t steps = uint64_t{problem.rows} * problem.queries * std::bit_width(problem.length);
-  const size_t count = problem.rows * groups;
+bool SearchSortedCommand::Check() const {
+  return AreEquallyTall(sorted, values) && values.size == positions.size &&
+         sorted.dtype != DType::kBool;
+}
+
+void SearchSortedCommand::Run(const Context& context) const {
+  const size_t rows = sorted.shape[0];
+  const size_t length = sorted.shape[1];
+  const size_t queries = values.shape[1];
+  const auto bisect = sorted.dtype == DType::kFloat32 ? Bisect<float> : Bisect<int32_t>;
+  const size_t groups = DivideRoundingUp(queries, kSearchesAtOnce);
+  const uint64_t steps = uint64_t{rows} * queries * std::bit_width(length);
+  const size_t count = rows * groups;
   const auto tasks = static_cast<size_t>(std::min<uint64_t>(count, steps / (16 << 10) + 1));
-  ParallelFor(pool, tasks, 16 * steps, [&](size_t task) {
+  ParallelFor(context.pool, tasks, 16 * steps, [&](size_t task) {
     const Range part = EvenPart(count, tasks, task);
     for (size_t i = part.first; i < part.first + part.size; ++i) {
       const size_t row = i / groups;
-      const Range group = EvenPart(problem.queries, groups, i % groups);
-      const size_t first = row * problem.queries + group.first;
+      const Range group = EvenPart(queries, groups, i % groups);
+      const size_t first = row * queries + group.first;
       int64_t keys[kSearchesAtOnce];
       for (size_t k = 0; k < group.size; ++k) {
-        keys[k] = KeyAt(values, problem.values_dtype, first + k) + (problem.after_equals ? 1 : 0);
+        keys[k] = KeyAt(values.data(), values.dtype, first + k) + (after_equals ? 1 : 0);
       }
-      bisect(sorted, {row * problem.length, problem.length}, {keys, group.size}, positions + first);
+      bisect(sorted.data(), {row * length, length}, {keys, group.size}, positions.data() + first);
     }
   });
 }
 
-Status CountBins(const CountProblem& problem, const int32_t* numbers, const void* weights,
-                 void* totals, void* scratch) {
-  if (problem.dtype == DType::kFloat32) {
-    return CountRows(problem, numbers, static_cast<const float*>(weights),
-                     static_cast<float*>(totals), static_cast<double*>(scratch));
-  }
-  return CountRows(problem, numbers, static_cast<const int32_t*>(weights),
-                   static_cast<int32_t*>(totals), static_cast<uint32_t*>(scratch));
+bool CountBinsCommand::Check() const {
+  return AreEquallyTall(numbers, totals) && totals.dtype != DType::kBool &&
+         (!weights || (weights.size == numbers.size && weights.dtype == totals.dtype));
 }
 
-uint64_t FindDistinctScratchBytes(size_t slices) { return TableSize(slices) * sizeof(int32_t); }
+uint64_t CountBinsCommand::ScratchBytes(size_t /*threads*/) const {
+  return uint64_t{totals.shape[1]} * sizeof(double);
+}
 
-size_t FindDistinct(const SliceLayout& layout, const void* input, int32_t* ids, int32_t* firsts,
-                    void* scratch) {
+Status CountBinsCommand::Run(const Context& context) const {
+  if (numbers.size == 0 && totals.size == 0) return {};
+  void* const scratch = context.scratch.data;
+  return totals.dtype == DType::kFloat32
+             ? CountRows<float>(*this, static_cast<double*>(scratch))
+             : CountRows<int32_t>(*this, static_cast<uint32_t*>(scratch));
+}
+
+bool FindDistinctCommand::Check() const {
+  return input.rank() == 3 && ids.size == input.shape[1] && firsts.size == ids.size &&
+         count.size == 1;
+}
+
+uint64_t FindDistinctCommand::ScratchBytes(size_t /*threads*/) const {
+  return TableSize(ids.size) * sizeof(int32_t);
+}
+
+void FindDistinctCommand::Run(const Context& context) const {
+  const size_t outers = input.size == 0 ? 0 : input.shape[0];
+  const size_t slices = input.shape[1];
+  const size_t inners = input.shape[2];
+  const void* const values = input.data();
+  const DType dtype = input.dtype;
+  int32_t* const first_slices = firsts.data();
   const auto key_at = [&](size_t outer, size_t slice, size_t inner) {
-    return KeyAt(input, layout.dtype, (outer * layout.slices + slice) * layout.inner + inner);
+    return KeyAt(values, dtype, (outer * slices + slice) * inners + inner);
   };
   const auto all_places = [&](auto holds) {
-    for (size_t outer = 0; outer < layout.outer; ++outer) {
-      for (size_t inner = 0; inner < layout.inner; ++inner) {
+    for (size_t outer = 0; outer < outers; ++outer) {
+      for (size_t inner = 0; inner < inners; ++inner) {
         if (!holds(outer, inner)) return false;
       }
     }
@@ -111,11 +147,11 @@ size_t FindDistinct(const SliceLayout& layout, const void* input, int32_t* ids, 
   };
 
   // An open hash table of ids, with -1 in the free slots.
-  const std::span table(static_cast<int32_t*>(scratch),
-                        static_cast<size_t>(TableSize(layout.slices)));
+  const std::span table(static_cast<int32_t*>(context.scratch.data),
+                        static_cast<size_t>(TableSize(slices)));
   std::ranges::fill(table, -1);
-  int32_t count = 0;
-  for (size_t slice = 0; slice < layout.slices; ++slice) {
+  int32_t found = 0;
+  for (size_t slice = 0; slice < slices; ++slice) {
     uint64_t hash = 0;
     all_places([&](size_t outer, size_t inner) {
       hash = Scramble(hash + static_cast<uint64_t>(key_at(outer, slice, inner)));
@@ -124,20 +160,20 @@ size_t FindDistinct(const SliceLayout& layout, const void* input, int32_t* ids, 
     for (auto slot = static_cast<size_t>(hash);; ++slot) {
       int32_t& id = table[slot & (table.size() - 1)];
       if (id < 0) {
-        firsts[count] = static_cast<int32_t>(slice);
-        id = count++;
+        first_slices[found] = static_cast<int32_t>(slice);
+        id = found++;
       } else if (!all_places([&](size_t outer, size_t inner) {
-                   const auto other = static_cast<size_t>(firsts[id]);
+                   const auto other = static_cast<size_t>(first_slices[id]);
                    return key_at(outer, slice, inner) == key_at(outer, other, inner);
                  })) {
         continue;
       }
-      ids[slice] = id;
+      ids.data()[slice] = id;
       break;
     }
   }
-  std::fill(firsts + count, firsts + layout.slices, 0);
-  return static_cast<size_t>(count);
+  std::fill(first_slices + found, first_slices + slices, 0);
+  *count.data() = found;
 }
 
 }  // namespace lanefold

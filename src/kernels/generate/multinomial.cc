@@ -1,11 +1,12 @@
-#include "src/kernels/search/generate.h"
+#include "src/kernels/generate/multinomial.h"
 
 #include <algorithm>
+#include <bit>
 #include <limits>
 
 #include "src/base/exp.h"
-#include "src/kernels/matmul/lanes.h"
-#include "src/kernels/search/scramble.h"
+#include "src/base/inner_loop.h"
+#include "src/base/scramble.h"
 
 namespace lanefold {
 namespace {
@@ -24,7 +25,7 @@ void Accumulate(const float* chances, size_t count, bool are_logits, double* tot
   const F32x4 infinity = Splat(std::numeric_limits<float>::infinity());
   double total = 0;
   for (size_t i = 0; i < count; i += 4) {
-    F32x4 four = matmul::LoadUpTo(chances + i, count - i);
+    F32x4 four = LoadUpTo(chances + i, count - i);
     // Infinite logits share all the weight. A mask is a NaN.
     if (are_logits) four = ExpOfNonPositive(AndNot(four - top, four == infinity));
     float weights[4];
@@ -37,36 +38,34 @@ void Accumulate(const float* chances, size_t count, bool are_logits, double* tot
 
 }  // namespace
 
-void FillProgression(const Progression& progression, size_t count, float* output) {
-  const auto [first, step, divisor] = progression;
-  for (int32_t i = 0; i < static_cast<int32_t>(count); ++i) {
-    output[i] = static_cast<float>((first + i * step) / divisor);
-  }
+bool MultinomialCommand::Check() const {
+  return chances.rank() == 2 && drawn.rank() == 2 && chances.shape[0] == drawn.shape[0] &&
+         chances.shape[1] > 0;
 }
 
-void FillProgression(int32_t first, int32_t step, size_t count, int32_t* output) {
-  auto term = static_cast<uint32_t>(first);
-  for (size_t i = 0; i < count; ++i, term += static_cast<uint32_t>(step)) {
-    output[i] = static_cast<int32_t>(term);
-  }
+uint64_t MultinomialCommand::ScratchBytes(size_t /*threads*/) const {
+  return uint64_t{chances.shape[1]} * sizeof(double);
 }
 
-Status Draw(const DrawProblem& problem, const float* chances, int32_t* drawn, void* scratch) {
-  auto* const totals = static_cast<double*>(scratch);
-  double* const last = totals + problem.outcomes - 1;
-  uint64_t state = Scramble(problem.seed);
-  for (size_t row = 0; row < problem.rows; ++row) {
-    Accumulate(chances + row * problem.outcomes, problem.outcomes, problem.are_logits, totals);
+Status MultinomialCommand::Run(const Context& context) const {
+  const size_t outcomes = chances.shape[1];
+  const size_t draws = drawn.shape[1];
+  int32_t* next = drawn.data();
+  auto* const totals = static_cast<double*>(context.scratch.data);
+  double* const last = totals + outcomes - 1;
+  uint64_t state = Scramble(std::bit_cast<uint64_t>(seed));
+  for (size_t row = 0; row < chances.shape[0]; ++row) {
+    Accumulate(chances.data() + row * outcomes, outcomes, are_logits, totals);
     if (!(*last > 0 && *last <= std::numeric_limits<double>::max())) {
-      return {problem.are_logits ? "the logits of row {} hold NaN, or are all -Infinity"
-                                 : "the probabilities of row {} are all 0, or one is negative or "
-                                   "not finite",
+      return {are_logits ? "the logits of row {} hold NaN, or are all -Infinity"
+                         : "the probabilities of row {} are all 0, or one is negative or "
+                           "not finite",
               {static_cast<int64_t>(row)}};
     }
-    for (size_t i = 0; i < problem.draws; ++i) {
+    for (size_t i = 0; i < draws; ++i) {
       const auto bits = static_cast<int64_t>(Scramble(state += kGoldenStep) >> 11);
       const double point = static_cast<double>(bits) * 0x1p-53 * *last;
-      *drawn++ = static_cast<int32_t>(std::upper_bound(totals, last, point) - totals);
+      *next++ = static_cast<int32_t>(std::upper_bound(totals, last, point) - totals);
     }
   }
   return {};

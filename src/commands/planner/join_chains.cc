@@ -224,7 +224,7 @@ void FeedReduction(Graph& graph, const Uses& uses, Step& step, size_t threads) {
 
 }  // namespace
 
-void FuseChains(Graph& graph, size_t threads) {
+void JoinChains(Graph& graph, size_t threads) {
   const Uses uses(graph);
   for (size_t i = graph.steps.size(); i-- > 0;) {
     Step& step = graph.steps[i];

@@ -1,24 +1,25 @@
-// Vectors at the ragged end of a row of channels, kept in registers: simd.h's LoadFirst goes
-// through memory, which stalls a loop that needs it for every row.
+// What the inner loops of several families share: the multiply-add, and loads and stores at the
+// ragged end of a row. These stay in registers. LoadFirst in simd.h goes through memory, which
+// stalls a loop that needs it for every row.
 #pragma once
 
 #include <cstddef>
 
 #include "src/base/simd.h"
 
-namespace lanefold::matmul {
+namespace lanefold {
 
 LANEFOLD_INLINE F32x4 LoadSplat(const float* from) { return {wasm_v128_load32_splat(from)}; }
 
 // The step of every inner loop of matmul and the convolutions. Only the module that is loaded for
 // `fma` is built with relaxed SIMD.
 #ifdef __wasm_relaxed_simd__
-inline constexpr bool kFuses = true;
+inline constexpr bool kHasFma = true;
 LANEFOLD_INLINE F32x4 MultiplyAdd(F32x4 a, F32x4 b, F32x4 sum) {
   return {wasm_f32x4_relaxed_madd(a.raw, b.raw, sum.raw)};
 }
 #else
-inline constexpr bool kFuses = false;
+inline constexpr bool kHasFma = false;
 LANEFOLD_INLINE F32x4 MultiplyAdd(F32x4 a, F32x4 b, F32x4 sum) { return sum + a * b; }
 #endif
 
@@ -48,4 +49,4 @@ LANEFOLD_INLINE void StoreUpTo(float* to, F32x4 v, size_t count) {
   if (count > 2) to[2] = wasm_f32x4_extract_lane(v.raw, 2);
 }
 
-}  // namespace lanefold::matmul
+}  // namespace lanefold

@@ -27,17 +27,17 @@ std::optional<Layer> AsLayer(const Step& step) {
 }
 
 // Whether `pad` only puts zeros around the pictures that are `padded`.
-bool PadsPictures(const SpaceToBatchCommand& pad, const Tensor& padded) {
+bool PadsPictures(const PadCommand& pad, const Tensor& padded) {
   const Shape& space = pad.input.shape;
   return pad.padding_bits == 0 && space.size() == 4 && pad.input.size > 0 &&
-         Count(pad.block) == 1 && pad.grid == padded.shape && pad.grid[0] == space[0] &&
-         pad.grid[3] == space[3];
+         pad.output.shape == padded.shape && padded.shape[0] == space[0] &&
+         padded.shape[3] == space[3];
 }
 
-void FoldPadding(Graph& graph, const Uses& uses, Step& step, const Layer& layer) {
+void AbsorbPadding(Graph& graph, const Uses& uses, Step& step, const Layer& layer) {
   const ValueId padded = graph.IdOf(*layer.input);
   const Step* writer = uses.MovableWriter(graph, padded);
-  const auto* pad = writer != nullptr ? writer->As<SpaceToBatchCommand>() : nullptr;
+  const auto* pad = writer != nullptr ? writer->As<PadCommand>() : nullptr;
   if (pad == nullptr || !PadsPictures(*pad, *layer.input)) return;
   *layer.input = As<Input<float>>(pad->input);
   layer.window->height.padding += pad->before[1];
@@ -161,14 +161,14 @@ void FoldIntoLayer(Graph& graph, const Uses& uses, Step& step, std::vector<Step>
 
 }  // namespace
 
-void FuseLayers(Graph& graph) {
+void AbsorbIntoLayers(Graph& graph) {
   const Uses uses(graph);
   // For each step, the new ones that must come just before it.
   std::vector<std::vector<Step>> preludes(graph.steps.size());
   for (size_t i = 0; i < graph.steps.size(); ++i) {
     Step& step = graph.steps[i];
     if (const std::optional<Layer> layer = AsLayer(step)) {
-      if (layer->window != nullptr) FoldPadding(graph, uses, step, *layer);
+      if (layer->window != nullptr) AbsorbPadding(graph, uses, step, *layer);
     } else {
       FoldIntoLayer(graph, uses, step, preludes[i]);
     }
