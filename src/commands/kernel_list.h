@@ -44,9 +44,6 @@ namespace lanefold {
 
 template <class... Commands>
 struct KernelList {
-  template <class... More>
-  using With = KernelList<Commands..., More...>;
-
   // Calls `visit.operator()<Command>()` for each, in the order of their ids.
   template <class Visit>
   static constexpr void ForEach(Visit visit) {
@@ -66,9 +63,7 @@ struct KernelList {
 };
 
 // clang-format off
-
-// What accelerate() brings into the stock backend.
-using GuestKernelList = KernelList<
+using AllKernelList = KernelList<
     CastCommand,
     UnaryCommand,
     BinaryCommand,
@@ -76,29 +71,38 @@ using GuestKernelList = KernelList<
     BatchNormCommand,
     FillCommand,
     OneHotCommand,
+
     TransposeCommand,
     SliceCommand,
     TileCommand,
     PadCommand,
+    MirrorPadCommand,
     SpaceToBatchCommand,
     BatchToSpaceCommand,
     ConcatCommand,
     SplitCommand,
     GatherCommand,
-    MatMulCommand,
+    FlattenCoordinatesCommand,
+    ScatterCommand,
+
     ReduceCommand,
     ScanCommand,
     SoftmaxCommand,
     UnsortedSegmentSumCommand,
     SparseSegmentReduceCommand,
     TopKCommand,
-    QuantileCommand>;
+    QuantileCommand,
 
-// What the backend has. The guest's come first, so that an id means the same in both.
-using AllKernelList = GuestKernelList::With<
+    PackWeightsCommand,
+    MatMulCommand,
+    IntegerMatMulCommand,
+    ConvCommand,
+    ConvInputGradientCommand,
+    ConvFilterGradientCommand,
     DepthwiseCommand,
     DepthwiseInputGradientCommand,
     DepthwiseFilterGradientCommand,
+
     PoolCommand,
     MeanPoolGradientCommand,
     WinnersCommand,
@@ -106,30 +110,25 @@ using AllKernelList = GuestKernelList::With<
     WinnersFilterGradientCommand,
     LrnCommand,
     LrnGradientCommand,
-    PackWeightsCommand,
-    IntegerMatMulCommand,
-    ConvCommand,
-    ConvInputGradientCommand,
-    ConvFilterGradientCommand,
+
     FftCommand,
     ComplexProductCommand,
+
     ResizeCommand,
     ResizeGradientCommand,
     CropAndResizeCommand,
     TransformCommand,
     RotateCommand,
     SuppressCommand,
-    MirrorPadCommand,
-    FlattenCoordinatesCommand,
-    ScatterCommand,
+
     SearchSortedCommand,
     CountBinsCommand,
     FindDistinctCommand,
+
     ProgressionCommand,
     IntegerProgressionCommand,
     MultinomialCommand
     >;
-
 // clang-format on
 
 }  // namespace lanefold

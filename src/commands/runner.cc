@@ -1,8 +1,21 @@
 #include "src/commands/runner.h"
 
+#include "src/commands/kernel_list.h"
 #include "src/commands/reader.h"
 
 namespace lanefold {
+
+namespace {
+
+template <class... Commands>
+std::span<const Kernel> TableOf(KernelList<Commands...> /*list*/) {
+  static constexpr Kernel kTable[] = {kKernelOf<Commands>...};
+  return kTable;
+}
+
+}  // namespace
+
+std::span<const Kernel> AllKernels() { return TableOf(AllKernelList()); }
 
 Outcome RunCommands(std::span<const Kernel> kernels, const CommandList& list, ThreadPool* pool) {
   alignas(16) std::byte command[kMaxCommandBytes];

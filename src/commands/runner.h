@@ -11,8 +11,7 @@
 
 namespace lanefold {
 
-// Each binary's kernels, by id. kernel_list.h has them.
-std::span<const Kernel> GuestKernels();
+// The kernels of kernel_list.h, by id.
 std::span<const Kernel> AllKernels();
 
 struct CommandList {

@@ -67,13 +67,9 @@ TEST(Commands, AskForScratchThatTheRunnerLacks) {
   EXPECT_THAT(list.Values<float>(sums), ElementsAre(kRows, kRows));
 }
 
-TEST(Commands, TheGuestHasOnlyTheFirstKernels) {
-  ASSERT_LE(GuestKernels().size(), AllKernels().size());
-  for (size_t id = 0; id < GuestKernels().size(); ++id) {
-    EXPECT_EQ(GuestKernels()[id].run, AllKernels()[id].run);
-  }
-  const Int32s words = {static_cast<int32_t>(GuestKernels().size())};
-  EXPECT_STREQ(RunCommands(GuestKernels(), {words, {}, {}}, nullptr).status.problem,
+TEST(Commands, RefuseAnIdBeyondTheLastKernel) {
+  const Int32s words = {static_cast<int32_t>(AllKernels().size())};
+  EXPECT_STREQ(RunCommands(AllKernels(), {words, {}, {}}, nullptr).status.problem,
                "there is no such kernel");
 }
 

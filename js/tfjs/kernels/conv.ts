@@ -10,6 +10,7 @@ import {
   runDepthwiseFilterGradient,
   runDepthwiseInputGradient,
   runSlice,
+  runTranspose,
 } from '../commands.js';
 import {
   type EpilogueAttrs,
@@ -18,7 +19,7 @@ import {
   withEpilogue,
 } from './epilogue.js';
 import type { NativeKernel } from './kernel.js';
-import { channelsLastInput, writeChannelsLast } from './layout.js';
+
 import {
   checkGradientShape,
   type Geometry,
@@ -27,6 +28,35 @@ import {
   type WindowAttrs,
   windowFields,
 } from './window.js';
+
+const spatialAxes = ({ axes }: Geometry, first: number): number[] => axes.map((_, i) => first + i);
+
+function channelsLastTemporary(call: Call, { shape }: Operand): Operand {
+  return call.temporary([shape[0], ...shape.slice(2), shape[1]], 'float32');
+}
+
+/** The values of `tensor` as the kernels take them: floats, with the channels last. */
+function channelsLastInput(call: Call, geometry: Geometry, tensor: TensorInfo): Operand {
+  const input = call.input(tensor, 'float32');
+  if (!geometry.channelsFirst) return input;
+  const output = channelsLastTemporary(call, input);
+  runTranspose(call, { input, permutation: [0, ...spatialAxes(geometry, 2), 1], output });
+  return output;
+}
+
+/** Fills `output` with what `write` puts into an operand that has the channels last. */
+function writeChannelsLast(
+  call: Call,
+  geometry: Geometry,
+  output: Operand,
+  write: (channelsLast: Operand) => void,
+): void {
+  const input = geometry.channelsFirst ? channelsLastTemporary(call, output) : output;
+  write(input);
+  if (input === output) return;
+  const permutation = [0, output.shape.length - 1, ...spatialAxes(geometry, 1)];
+  runTranspose(call, { input, permutation, output });
+}
 
 /** Dense or depthwise. The two have commands with the same fields, but for packed weights. */
 interface Family {

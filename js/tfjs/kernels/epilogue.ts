@@ -1,4 +1,4 @@
-/** What the fused kernels share: their bias and activation, and their packed weights. */
+/** What the kernels of `tf.fused` share: their bias and activation, and their packed weights. */
 import type { TensorInfo } from '@tensorflow/tfjs-core';
 import { show, sizeOf } from '../../common/shapes.js';
 import type { Call } from '../call.js';
@@ -71,7 +71,7 @@ function combineInPlace(call: Call, op: BinaryOp, output: Operand, operand: Oper
 }
 
 /**
- * Has `write` fill `output`, and applies a fused kernel's bias and activation: as the epilogue that
+ * Has `write` fill `output`, and applies the bias and the activation: as the epilogue that
  * `write` is given if they go by the last axis, and otherwise afterwards.
  */
 export function withEpilogue(

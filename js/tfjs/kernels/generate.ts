@@ -6,7 +6,7 @@ import type {
 } from '@tensorflow/tfjs-core';
 import { parseChoice } from '../../common/options.js';
 import { isExtent, MAX_ELEMENTS, show } from '../../common/shapes.js';
-import { runMultinomial, runIntegerProgression, runProgression } from '../commands.js';
+import { runIntegerProgression, runMultinomial, runProgression } from '../commands.js';
 import type { NativeKernel } from './kernel.js';
 
 const range: NativeKernel<object, RangeAttrs> = {
@@ -46,7 +46,12 @@ const multinomial: NativeKernel<{ logits: TensorInfo }, MultinomialAttrs> = {
       throw new RangeError(`${call.op}: shape ${show(logits.shape)} is not that of rows of logits`);
     }
     const drawn = call.output([rows, numSamples], 'int32');
-    runMultinomial(call, { areLogits: !normalized, seed, chances: call.input(logits, 'float32'), drawn });
+    runMultinomial(call, {
+      areLogits: !normalized,
+      seed,
+      chances: call.input(logits, 'float32'),
+      drawn,
+    });
     return drawn.tensor;
   },
 };

@@ -49,8 +49,11 @@ const kernelNamed = (name: string): NativeKernel =>
     (kernel) => kernel.name.toLowerCase() === name.toLowerCase(),
   ) as NativeKernel;
 
-/** The separate kernels in turn, as each has its own rule for the result's type. */
-const fused: NativeKernel<Operands & EpilogueInputs, BatchMatMulAttrs & EpilogueAttrs> = {
+/** Runs the separate kernels in turn, because each has its own rule for the result's type. */
+const withBiasAndActivation: NativeKernel<
+  Operands & EpilogueInputs,
+  BatchMatMulAttrs & EpilogueAttrs
+> = {
   name: '_FusedMatMul',
   accepts: areWhole,
   run(call, inputs, attrs) {
@@ -70,4 +73,4 @@ const fused: NativeKernel<Operands & EpilogueInputs, BatchMatMulAttrs & Epilogue
   },
 };
 
-export const integerMatMulKernels: NativeKernel[] = [plain, fused];
+export const integerMatMulKernels: NativeKernel[] = [plain, withBiasAndActivation];
