@@ -138,7 +138,11 @@ describe('tensors', () => {
     const stock = tf.backend();
     let restore = await accelerate();
     const ours = tf.backend();
-    const counts = () => [stock.numDataIds(), ours.numDataIds(), ours.heap.bytesInUse];
+    const counts = () => [
+      stock.dataIdMap.numDataIds(),
+      ours.data.numDataIds(),
+      ours.heap.bytesInUse,
+    ];
     const before = counts();
     restore();
 
@@ -197,7 +201,7 @@ describe("the application's kernels", () => {
     registerDuring(t, 'Doubled', { kernelFunc: ({ inputs: { x } }) => tf.add(x, x) });
     const stock = tf.backend();
     const restore = await accelerate();
-    const counts = () => [stock.numDataIds(), tf.backend().numDataIds()];
+    const counts = () => [stock.dataIdMap.numDataIds(), tf.backend().numDataIds()];
     const before = counts();
     const run = (name) =>
       valuesOf(() =>

@@ -25,7 +25,7 @@ const replacedFactories = new WeakMap<Factory, Factory>();
 /** What keeps the started backend `name` from being replaced, if anything does. */
 export function findMismatch(name: string): string | undefined {
   const { registry, registryFactory, state, moveData, makeTensorFromTensorInfo } = engine();
-  const { move, readSync, refCount, disposeData } = registry[name];
+  const { move, readSync, refCount, disposeData, numDataIds } = registry[name];
   const functions = {
     factory: registryFactory?.[name]?.factory,
     'tensorInfo.get': state?.tensorInfo?.get,
@@ -35,6 +35,7 @@ export function findMismatch(name: string): string | undefined {
     readSync,
     refCount,
     disposeData,
+    numDataIds,
   };
   const missing = Object.entries(functions).find(([, value]) => typeof value !== 'function');
   return missing && `it has no ${missing[0]}()`;
@@ -57,6 +58,9 @@ function partnerOf(stock: KernelBackend, heap: Heap): KernelBackend {
   ours.dispose = stock.dispose = () => {
     for (const dispose of disposals.splice(0)) dispose();
   };
+  // Programs compare this count before and after an op, whose result may stay with the partner.
+  const [countOurs, countStock] = [ours, stock].map((backend) => backend.numDataIds.bind(backend));
+  ours.numDataIds = stock.numDataIds = () => countOurs() + countStock();
   // Stock takes in a complex tensor, but could give it out again only as pairs of floats.
   const move = stock.move.bind(stock);
   stock.move = (id, values, shape, dtype, refCount) =>
