@@ -48,14 +48,16 @@ function(lanefold_add_embind_module name)
   lanefold_compact(${name})
 endfunction()
 
-# commands.ts, the encoders for the commands of src/commands/kernel_list.h.
+# commands.ts has the encoders for the commands of src/commands/kernel_list.h. reductions.ts has the
+# table of ops, apart from them so that a page with only lanefold/core loads no encoder.
 add_executable(encoders wasm/encoders.cc)
 set_target_properties(encoders PROPERTIES SUFFIX .cjs)
 target_include_directories(encoders PRIVATE ${PROJECT_SOURCE_DIR})
 target_compile_options(encoders PRIVATE ${lanefold_warnings} -O0)
 target_link_options(encoders PRIVATE -O0 -fno-exceptions -sENVIRONMENT=node,worker -sEXIT_RUNTIME)
 add_custom_command(OUTPUT commands.ts DEPENDS encoders COMMAND encoders > commands.ts)
-add_custom_target(commands DEPENDS commands.ts)
+add_custom_command(OUTPUT reductions.ts DEPENDS encoders COMMAND encoders reductions > reductions.ts)
+add_custom_target(commands DEPENDS commands.ts reductions.ts)
 
 file(GLOB backend_sources CONFIGURE_DEPENDS wasm/backend/*.cc)
 lanefold_add_embind_module(lanefold ${backend_sources})

@@ -35,6 +35,7 @@ await main(async () => {
     ...listFiles('scripts'),
     ...TARGETS.flatMap((target) => [`build/wasm/${target}.wasm`, `build/wasm/${target}.mjs`]),
     'build/wasm/commands.ts',
+    'build/wasm/reductions.ts',
     'package-lock.json',
     'tsconfig.json',
   ];
