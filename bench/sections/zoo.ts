@@ -1,5 +1,5 @@
-import { createRequire } from 'node:module';
 import { setFlagsFromString } from 'node:v8';
+import { delegatedCalls } from '../../test/support/internals.mjs';
 import { modelPackage } from '../assets.js';
 import type { Outcomes } from '../harness/race.js';
 import {
@@ -20,10 +20,6 @@ import { ASYNCHRONOUS } from '../zoo/step.js';
 
 /** Rows with less than this share of a table's time are left out. */
 const LEAST_SHARE = 0.004;
-
-const { delegatedCalls }: { delegatedCalls: Map<string, number> } = createRequire(import.meta.url)(
-  '../../dist/node/tfjs/backend/delegate.js',
-);
 
 export async function zoo(options: Options): Promise<void> {
   printHeading(

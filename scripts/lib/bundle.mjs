@@ -1,10 +1,10 @@
 // Turns js/ and the wasm binaries into the JavaScript of dist/.
-import { existsSync, mkdirSync, writeFileSync } from 'node:fs';
+import { existsSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
 import { gzipSync } from 'node:zlib';
 import * as esbuild from 'esbuild';
 import { shippedBinary } from './binaries.mjs';
-import { listFiles, markAsCommonJs } from './files.mjs';
+import { markAsCommonJs } from './files.mjs';
 import { Failure, root } from './process.mjs';
 
 const sources = path.join(root, 'js');
@@ -80,8 +80,49 @@ const useTfVariable = {
 };
 
 /**
- * Makes the module of js/unbound.d.ts: a bundle, as the body of a function of `tf`. The loader stays
- * outside it, so that each build takes its own platform's and keeps the binaries apart.
+ * Keeps index.ts from registering the backend as it runs, since `accelerate()`'s script must not.
+ * @type {esbuild.Plugin}
+ */
+const deferRegistration = {
+  name: 'defer-registration',
+  setup(build) {
+    build.onResolve({ filter: /\/register\.js$/ }, ({ importer }) =>
+      importer === path.join(sources, 'index.ts') ? { path: 'register', namespace: 'later' } : null,
+    );
+    build.onLoad({ filter: /./, namespace: 'later' }, () => ({
+      contents: 'export function register() {}',
+    }));
+  },
+};
+
+/** The `Copy` of js/unbound.d.ts. */
+const COPY = `
+  import * as index from './index.js';
+  import * as ops from './ops.js';
+  export const api = { ...index, ...ops };
+  export { accelerate } from './accelerate.js';
+  export { register } from './tfjs/backend/register.js';`;
+
+/** @param {string} copy `COPY`, bundled as CommonJS. */
+const unbound = (copy) => `
+  function run(tf) {
+    const module = {};
+    ${copy}
+    return module.exports;
+  }
+  const copies = new WeakMap();
+  export function copyFor(tf) {
+    if (!copies.has(tf)) copies.set(tf, run(tf));
+    return copies.get(tf);
+  }
+  export default function bindTo(tf) {
+    copyFor(tf).register();
+    return copyFor(tf).api;
+  }`;
+
+/**
+ * Makes the module of js/unbound.d.ts, which holds a bundle as the body of a function of `tf`. The
+ * loader stays outside it, so that each build takes its own platform's and keeps the binaries apart.
  * @type {esbuild.Plugin}
  */
 const provideUnbound = {
@@ -93,37 +134,35 @@ const provideUnbound = {
     }));
     build.onLoad({ filter: /./, namespace: 'lanefold' }, async () => {
       const { outputFiles = [] } = await bundle({
-        stdin: {
-          contents: "export * from './index.js'; export * from './ops.js';",
-          resolveDir: sources,
-        },
+        stdin: { contents: COPY, resolveDir: sources },
         outdir: sources, // What the loader's path is made relative to. Nothing is written.
         write: false,
         format: 'cjs',
         external: ['./js/loader/*'],
-        plugins: [useTfVariable],
+        plugins: [useTfVariable, deferRegistration],
       });
-      const body = `const module = {};\n${outputFiles[0].text}\nreturn module.exports;`;
-      return { contents: `export default function (tf) {\n${body}\n}`, resolveDir: sources };
+      return { contents: unbound(outputFiles[0].text), resolveDir: sources };
     });
   },
 };
 
-/** @param {string[]} names */
-const addToGlobal = (...names) =>
-  `${names.map((name) => `import * as ${name} from './${name}.js';`).join('')}
-   globalThis.lanefold = Object.assign({}, globalThis.lanefold, ${names});`;
-
 /** Each script's source. They all add to one global, `lanefold`. */
 const SCRIPTS = {
-  'lanefold.min.js': "import './script.js';",
-  'lanefold-accelerate.min.js': addToGlobal('accelerate', 'ops'),
-  'lanefold-core.min.js': addToGlobal('core'),
+  'lanefold.min.js': "import { addBackend } from './script.js'; addBackend();",
+  'lanefold-accelerate.min.js': "import { addAccelerate } from './script.js'; addAccelerate();",
+  'lanefold-core.min.js': `import * as core from './core.js';
+    globalThis.lanefold = { ...globalThis.lanefold, ...core };`,
 };
 
-export const entryPoints = ['index', 'accelerate', 'attach', 'ops', 'core'].map((name) =>
-  path.join(sources, `${name}.ts`),
-);
+/** The entry points that import TF.js, and share their modules. */
+const TFJS_ENTRIES = ['index', 'accelerate', 'ops'];
+/** Those that must work where TF.js is not installed. */
+const LONE_ENTRIES = ['attach', 'core'];
+
+/** @param {string} name */
+const sourceOf = (name) => path.join(sources, `${name}.ts`);
+
+export const entryPoints = [...TFJS_ENTRIES, ...LONE_ENTRIES].map(sourceOf);
 
 /** @param {esbuild.BuildOptions} options */
 async function bundle({ plugins = [], ...options }) {
@@ -145,60 +184,51 @@ async function bundle({ plugins = [], ...options }) {
 
 /**
  * CommonJS, which `import` and `require` both reach. Node takes longer to find and open a file than
- * to run it, so the modules lie in three bundles: core's and attach's, which must not import
- * TF.js, and the rest. Each runs when it is first asked for, through a file at its own path that
- * only names its exports.
+ * to run it, so each lone entry is one file, and the others share modules.js. That has a function
+ * for each module, which runs it when first called; test/support/internals.mjs calls those too.
  * @param {string} outdir
  */
 export async function bundleForNode(outdir) {
-  const modules = listFiles('js', /(?<!\.d|\.node|\bscript)\.(ts|mjs)$/).map((file) =>
-    path.relative(sources, path.resolve(root, file)).replaceAll(path.sep, '/'),
-  );
-  const bundleOf = (/** @type {string} */ module) =>
-    `${module.match(/^(?:loader\/)?(core|attach)[./]/)?.[1] ?? 'tfjs'}.bundle.js`;
   /** @type {Set<string>} */
   const binaries = new Set();
   /** @type {esbuild.BuildOptions} */
-  const options = { platform: 'node', packages: 'external', plugins: [resolveForNode(binaries)] };
+  const options = {
+    platform: 'node',
+    packages: 'external',
+    format: 'cjs',
+    supported: { 'dynamic-import': false },
+    plugins: [resolveForNode(binaries)],
+  };
+  await bundle({ ...options, entryPoints: LONE_ENTRIES.map(sourceOf), outdir });
 
-  for (const file of new Set(modules.map(bundleOf))) {
-    const loaders = modules
-      .filter((module) => bundleOf(module) === file)
-      .map((module) => `'${module}': () => require('./${module}')`);
-    await bundle({
-      ...options,
-      stdin: { contents: `module.exports = { ${loaders} };`, resolveDir: sources },
-      outfile: path.join(outdir, file),
-      format: 'cjs',
-      supported: { 'dynamic-import': false },
-    });
-  }
-  for (const name of binaries) {
-    writeFileSync(path.join(outdir, `${name}.json`), JSON.stringify(embedded(name)));
-  }
-
-  // Only a build as ES modules tells their exports.
-  const { metafile } = await bundle({
+  // Only a build as ES modules tells the entries' exports.
+  const { metafile = { inputs: {}, outputs: {} } } = await bundle({
     ...options,
-    entryPoints: modules.map((module) => ({ in: `js/${module}`, out: module })),
+    entryPoints: TFJS_ENTRIES.map(sourceOf),
     outdir,
     format: 'esm',
-    splitting: true,
     write: false,
     metafile: true,
   });
-  for (const module of modules) {
-    const { exports } = /** @type {esbuild.Metafile} */ (metafile).outputs[
-      path.relative(root, path.join(outdir, `${module}.js`)).replaceAll(path.sep, '/')
-    ];
-    const file = path.join(outdir, module.replace(/\.\w+$/, '.js'));
-    const up = '../'.repeat(module.split('/').length - 1) || './';
-    mkdirSync(path.dirname(file), { recursive: true });
+  const loaders = Object.keys(metafile.inputs)
+    .filter((file) => file.startsWith('js/'))
+    .map((file) => `'${file.slice(3).replace(/\.\w+$/, '')}': () => require('./${file}')`);
+  await bundle({
+    ...options,
+    stdin: { contents: `module.exports = { ${loaders} };`, resolveDir: root },
+    outfile: path.join(outdir, 'modules.js'),
+  });
+  for (const [file, { exports }] of Object.entries(metafile.outputs)) {
+    const { name } = path.parse(file);
     writeFileSync(
-      file,
-      `module.exports = Object.assign({ __esModule: true }, require('${up}${bundleOf(module)}')['${module}']());\n` +
+      path.join(root, file),
+      `module.exports = Object.assign({ __esModule: true }, require('./modules.js').${name}());\n` +
         `0 && (module.exports = { ${exports.join(', ')} }); // What \`import\` can name.\n`,
     );
+  }
+
+  for (const name of binaries) {
+    writeFileSync(path.join(outdir, `${name}.json`), JSON.stringify(embedded(name)));
   }
   markAsCommonJs(outdir);
 }

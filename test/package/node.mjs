@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { copyFileSync, readdirSync } from 'node:fs';
+import { copyFileSync, cpSync, readdirSync } from 'node:fs';
 import { availableParallelism } from 'node:os';
 import path from 'node:path';
 import { describe, test } from 'node:test';
@@ -33,6 +33,21 @@ export function testNode(app, tarball) {
     for (const node of Object.values(NODES).filter(Boolean)) {
       assert.deepEqual(lastJson(await runModule(source, { node, cwd })), { mean: [2, 3.5] });
     }
+  });
+
+  test('accelerate() works where no cpu backend can be found', async () => {
+    const cwd = temporaryFolder();
+    const packages = ['lanefold', '@tensorflow/tfjs-core', '@tensorflow/tfjs-backend-wasm'];
+    for (const name of [...packages, 'long', 'seedrandom']) {
+      const [from, to] = [app, cwd].map((folder) => path.join(folder, 'node_modules', name));
+      cpSync(from, to, { recursive: true, dereference: true });
+    }
+    const source = `import * as tf from '@tensorflow/tfjs-core';
+      import '@tensorflow/tfjs-backend-wasm';
+      import { accelerate } from 'lanefold/accelerate';
+      await accelerate();
+      console.log(JSON.stringify(tf.cumsum([[1, 2, 4]], -1).arraySync()));`;
+    assert.deepEqual(lastJson(await runModule(source, { cwd })), [[1, 3, 7]]);
   });
 
   test('bundled for a server, it runs with no node_modules', async () => {

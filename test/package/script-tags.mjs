@@ -23,6 +23,7 @@ export function testScriptTags(app) {
         return { ...(await visit(page, { nested })), requests };
       };
       testPlaces(open);
+      testBothScripts(open);
       testPolicy(open);
       testWasmUrl(open);
       testFailures(open);
@@ -54,6 +55,16 @@ function testPlaces(open) {
   }
 }
 
+function testBothScripts(open) {
+  for (const reversed of ['', 'yes']) {
+    test(`two scripts share one heap and its settings, ${reversed ? "accelerate's" : "the backend's"} first`, async (t) => {
+      const { outcome } = await open(t, { check: 'both', reversed }, {});
+      const each = { replays: true, holds: true, isLimited: true };
+      assert.deepEqual(outcome, { wasm: each, lanefold: each });
+    });
+  }
+}
+
 function testPolicy(open) {
   const strict = "default-src 'self' 'wasm-unsafe-eval'";
   const withPolicy = (policy) => ({ headers: { ...ISOLATION, 'Content-Security-Policy': policy } });
@@ -65,7 +76,7 @@ function testPolicy(open) {
     });
   }
 
-  test('accelerate under a strict policy', async (t) => {
+  test('accelerate under a strict policy, and with no cpu backend', async (t) => {
     const headers = { 'Content-Security-Policy': strict };
     const { outcome } = await open(t, { check: 'accelerate', parts: 1 }, { headers });
     assert.deepEqual(outcome, expected('accelerate', false));

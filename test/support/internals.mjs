@@ -1,7 +1,11 @@
-// What the tests know of the package beyond its entry points.
-export { declareMemory } from '../../dist/node/loader/memory-import.js';
-export { loadModule } from '../../dist/node/loader/module.js';
-export { delegatedCalls } from '../../dist/node/tfjs/backend/delegate.js';
-export { loadedHeap } from '../../dist/node/tfjs/backend/startup.js';
-export { nativeKernels } from '../../dist/node/tfjs/kernels/index.js';
-export { outputDtype, REDUCE_OPS } from '../../dist/node/tfjs/reduce-ops.js';
+// What the tests know of the package beyond its entry points, by each module's path in js/.
+import { createRequire } from 'node:module';
+
+const modules = createRequire(import.meta.url)('../../dist/node/modules.js');
+
+export const { declareMemory } = modules['loader/memory-import']();
+export const { loadModule } = modules['loader/module']();
+export const { delegatedCalls } = modules['tfjs/backend/delegate']();
+export const { loadedHeap } = modules['tfjs/backend/startup']();
+export const { nativeKernels } = modules['tfjs/kernels/index']();
+export const { outputDtype, REDUCE_OPS } = modules['tfjs/reduce-ops']();

@@ -2,6 +2,7 @@
 import { createRequire } from 'node:module';
 import { parseArgs } from 'node:util';
 import Jasmine from 'jasmine';
+import { delegatedCalls, loadedHeap } from '../support/internals.mjs';
 import { loadSpecs } from './specs.mjs';
 
 const USAGE = `usage: node test/tfjs-suite/run.mjs [TARGET] [--filter REGEX] [--threads N]
@@ -40,12 +41,8 @@ const TARGETS = {
     backend: 'lanefold',
     load: ({ threads }) => require('lanefold').configure({ threads: Number(threads) }),
     describe: () => ({
-      delegated: Object.fromEntries(
-        require('../../dist/node/tfjs/backend/delegate.js').delegatedCalls,
-      ),
-      sharedMemory:
-        require('../../dist/node/tfjs/backend/startup.js').loadedHeap('suite').module.memory
-          .buffer instanceof SharedArrayBuffer,
+      delegated: Object.fromEntries(delegatedCalls),
+      sharedMemory: loadedHeap('suite').module.memory.buffer instanceof SharedArrayBuffer,
     }),
   },
   accelerate: {

@@ -17,7 +17,13 @@ function checkKernels(tf, ops) {
   expect('sum', tf.sum([BIG, BIG, -BIG]).arraySync(), BIG);
   expect('variance', ops.variance(x, 0).arraySync(), [2.25, 2.25, 2.25]);
   const convolved = tf.conv2d(tf.ones([2, 2, 1]), tf.ones([2, 2, 1, 1]), 1, 'valid');
-  expect('conv2d, which is not ours', convolved.arraySync(), [[[4]]]);
+  expect('conv2d', convolved.arraySync(), [[[4]]]);
+}
+
+function replays(tf, compile) {
+  const double = compile((x) => tf.add(x, x));
+  for (let i = 0; i < 4; i++) expect('compiled', double(tf.tensor([i])).arraySync(), [2 * i]);
+  return double.explain().replayed;
 }
 
 /** With `awaitWorkers` false, workers are expected to be refused. */
@@ -39,14 +45,37 @@ export async function checkBackend(tf, lanefold, ops, options = {}) {
   return { backend: tf.getBackend(), threads };
 }
 
-export async function checkAccelerate(tf, { accelerate }, ops) {
+export async function checkAccelerate(tf, { accelerate, compile }, ops) {
   expect('setBackend', await tf.setBackend('wasm'), true);
   const restore = await accelerate();
   checkKernels(tf, ops);
+  if (compile) expect('a replay', replays(tf, compile), true);
   restore();
   expect('the stock mean', String(tf.mean([BIG, BIG]).arraySync()), 'Infinity');
   const shared = !(tf.backend().wasm.HEAPU8.buffer instanceof ArrayBuffer);
   return { backend: tf.getBackend(), shared };
+}
+
+/** For a page with both of the scripts that hold the backend. */
+export async function checkBothNames(tf, { accelerate, compile, configure }) {
+  configure({ maxMemoryBytes: 2 ** 20 });
+  await tf.setBackend('wasm');
+  await accelerate();
+  const outcome = {};
+  const kept = tf.fill([2 ** 17], 1);
+  for (const name of ['wasm', 'lanefold']) {
+    await tf.setBackend(name);
+    outcome[name] = {
+      replays: replays(tf, compile),
+      holds: tf.memory().heapBytesInUse >= 4 * kept.size,
+    };
+    try {
+      tf.fill([2 ** 17], 2);
+    } catch (error) {
+      outcome[name].isLimited = /maxMemoryBytes is/.test(error.message);
+    }
+  }
+  return outcome;
 }
 
 export async function checkCore({ init, reduce }, { wasmUrl } = {}) {

@@ -10,13 +10,13 @@ const tfjs = query.parts
       `${TFJS}tfjs-backend-cpu/dist/tf-backend-cpu.es2017.min.js`,
     ]
   : [`${TFJS}tfjs/dist/tf.min.js`];
+const stock = `${STOCK}tf-backend-wasm${query.parts ? '.es2017' : ''}.min.js`;
+const ours = [`${OURS}lanefold.min.js`, `${OURS}lanefold-accelerate.min.js`];
 const scripts = {
-  backend: [...tfjs, `${OURS}lanefold.min.js`],
-  accelerate: [
-    ...tfjs,
-    `${STOCK}tf-backend-wasm${query.parts ? '.es2017' : ''}.min.js`,
-    `${OURS}lanefold-accelerate.min.js`,
-  ],
+  backend: [...tfjs, ours[0]],
+  // Of the separate packages, it needs only tfjs-core.
+  accelerate: [tfjs[0], stock, ours[1]],
+  both: [...tfjs, stock, ...(query.reversed ? ours.toReversed() : ours)],
   core: [`${OURS}lanefold-core.min.js`],
 }[query.check];
 
@@ -37,6 +37,8 @@ async function run(checks) {
   if (query.check === 'core') return checks.checkCore(lanefold, options);
   if (query.check === 'backend') return checks.checkBackend(tf, lanefold, lanefold, options);
   tf.wasm.setWasmPaths(`${location.origin}${STOCK}`);
+  if (query.check === 'both') return checks.checkBothNames(tf, lanefold);
+  if (tf.findBackendFactory('lanefold')) throw new Error('the script has registered a backend');
   return checks.checkAccelerate(tf, lanefold, lanefold);
 }
 
