@@ -6,12 +6,6 @@
 namespace lanefold::order {
 namespace {
 
-// Inverts the magnitude of a negative float, which puts floats in order. It is its own inverse.
-template <class K>
-LANEFOLD_INLINE Vec<K> Unfold(Vec<K> bits, Vec<K> magnitude) {
-  return bits ^ ((bits < Splat(K{0})) & magnitude);
-}
-
 // The lanes beyond the end are given zeros.
 template <class K, class Function>
 LANEFOLD_INLINE void Map(const K* from, size_t count, K* to, const Function& function) {

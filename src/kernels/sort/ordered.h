@@ -31,6 +31,12 @@ constexpr auto Above(K key, K base) {
   return static_cast<std::make_unsigned_t<K>>(key) - static_cast<std::make_unsigned_t<K>>(base);
 }
 
+// Inverts the magnitude of a negative float, which puts floats in order. It is its own inverse.
+template <class K>
+LANEFOLD_INLINE Vec<K> Unfold(Vec<K> bits, Vec<K> magnitude) {
+  return bits ^ ((bits < Splat(K{0})) & magnitude);
+}
+
 template <class K>
 struct Coding {
   bool is_float;

@@ -6,6 +6,8 @@
 #include <algorithm>
 #include <bit>
 #include <cstring>
+#include <tuple>
+#include <type_traits>
 #include <utility>
 
 #include "src/kernels/sort/ordered.h"
@@ -18,18 +20,28 @@ constexpr size_t kCacheBytes = 256 << 10;
 constexpr int kMostDigitBits = 11;
 // Beyond the cache each digit is a stream of writes, and too many of those miss the TLB.
 constexpr int kMostBitsBeyondCache = 6;
-constexpr int kMostPasses = 3;
+
+// Placed int32 keys are not split, because that was measured to be slower even beyond the cache.
+// Four passes cover their 32 bits, unless they are very few.
+template <class Item>
+constexpr bool kAvoidsSplits = std::is_same_v<Item, PlacedKey<int32_t>>;
+template <class Item>
+constexpr int kMostPasses = kAvoidsSplits<Item> ? 4 : 3;
 
 int32_t KeyIn(int32_t key) { return key; }
 int64_t KeyIn(int64_t key) { return key; }
-int64_t KeyIn(const Placed& item) { return item.key; }
+template <class K>
+K KeyIn(const PlacedKey<K>& item) {
+  return item.key;
+}
 
 template <class K>
 Pair<K> RangeOf(const K* keys, size_t count) {
   return Extremes(keys, count);
 }
-Pair<int64_t> RangeOf(const Placed* items, size_t count) {
-  Pair<int64_t> range = {items[0].key, items[0].key};
+template <class K>
+Pair<K> RangeOf(const PlacedKey<K>* items, size_t count) {
+  Pair<K> range = {items[0].key, items[0].key};
   for (size_t i = 1; i < count; ++i) {
     range = {std::min(range.low, items[i].key), std::max(range.high, items[i].key)};
   }
@@ -48,26 +60,41 @@ void InsertionSort(Item* items, size_t count) {
   }
 }
 
-// One stable pass. It leaves in `ends` where the items of each digit end.
+// How many items have each value of a digit, or where the next such item goes.
+using Counts = uint32_t[1 << kMostDigitBits];
+
+// Counts digits of `bits` bits in one pass: the one at bit `shift`, or the kDigits lowest.
+template <int kDigits, class Item, class K>
+void CountDigits(const Item* items, size_t count, K base, int shift, int bits, Counts* counts) {
+  const uint32_t mask = (uint32_t{1} << bits) - 1;
+  for (int i = 0; i < kDigits; ++i) std::fill_n(counts[i], mask + 1, 0);
+  ForEachStretch(count, [=](size_t first, size_t some) {
+    // No store can change these copies, so they stay in registers.
+    const auto [own_base, own_shift, own_bits, own_mask, tables] =
+        std::tuple(base, shift, bits, mask, counts);
+#pragma GCC unroll 4
+    for (const Item *at = items + first, *end = at + some; at != end; ++at) {
+      auto digits = Above(KeyIn(*at), own_base) >> (kDigits == 1 ? own_shift : 0);
+      for (int i = 0; i < kDigits; ++i, digits >>= own_bits)
+        ++tables[i][static_cast<uint32_t>(digits) & own_mask];
+    }
+  });
+}
+
+// One stable pass, which turns the digit's counts into where the items of each value end.
 template <class Item, class K>
 void Distribute(const Item* from, size_t count, K base, int shift, int bits, Item* to,
-                uint32_t* ends) {
+                uint32_t* counts) {
   const uint32_t mask = (uint32_t{1} << bits) - 1;
   const auto digit_of = [=](const Item& item) {
     return static_cast<uint32_t>(Above(KeyIn(item), base) >> shift) & mask;
   };
-  std::fill_n(ends, mask + 1, 0);
-  ForEachStretch(count, [=](size_t first, size_t some) {
-    const auto digit = digit_of;
-    uint32_t* const counts = ends;
-#pragma GCC unroll 4
-    for (const Item *at = from + first, *end = at + some; at != end; ++at) ++counts[digit(*at)];
-  });
   uint32_t total = 0;
-  for (size_t digit = 0; digit <= mask; ++digit) total += std::exchange(ends[digit], total);
+#pragma GCC unroll 4
+  for (size_t digit = 0; digit <= mask; ++digit) total += std::exchange(counts[digit], total);
   ForEachStretch(count, [=](size_t first, size_t some) {
     const auto digit = digit_of;
-    uint32_t* const next = ends;
+    uint32_t* const next = counts;
     Item* const sorted = to;
 #pragma GCC unroll 4
     for (const Item *at = from + first, *end = at + some; at != end; ++at) {
@@ -75,6 +102,26 @@ void Distribute(const Item* from, size_t count, K base, int shift, int bits, Ite
       sorted[next[digit(item)]++] = item;
     }
   });
+}
+
+// Not inlined, so that its counts are not on the stack at every level of a split.
+template <class Item, class K>
+[[gnu::noinline]] Item* SortFromLeastDigit(Item* items, size_t count, K base, int bits, int passes,
+                                           Item* spare) {
+  Counts counts[kMostPasses<Item>];
+  if (passes == 1) CountDigits<1>(items, count, base, 0, bits, counts);
+  if (passes == 2) CountDigits<2>(items, count, base, 0, bits, counts);
+  if (passes == 3) CountDigits<3>(items, count, base, 0, bits, counts);
+  if (passes > 3) CountDigits<kMostPasses<Item>>(items, count, base, 0, bits, counts);
+  for (int pass = 0; pass < passes; ++pass) {
+    // A digit that all the items share sorts nothing. Whole numbers held as floats have such
+    // digits.
+    const auto first_digit = Above(KeyIn(*items), base) >> (pass * bits) & ((1U << bits) - 1);
+    if (counts[pass][first_digit] == count) continue;
+    Distribute(items, count, base, pass * bits, bits, spare, counts[pass]);
+    std::swap(items, spare);
+  }
+  return items;
 }
 
 }  // namespace
@@ -92,17 +139,14 @@ Item* RadixSort(Item* items, size_t count, Item* spare) {
   const auto bits = static_cast<int>(std::bit_width(Above(high, low)));
   const int widest = std::min(kMostDigitBits, static_cast<int>(std::bit_width(count)));
   const int passes = (bits + widest - 1) / widest;
-  uint32_t ends[1 << kMostDigitBits];
-  if (passes == 1 || (passes <= kMostPasses && count <= kCacheBytes / sizeof(Item))) {
-    const int step = (bits + passes - 1) / passes;
-    for (int shift = 0; shift < bits; shift += step) {
-      Distribute(items, count, low, shift, step, spare, ends);
-      std::swap(items, spare);
-    }
-    return items;
+  const bool fits_cache = count <= kCacheBytes / sizeof(Item);
+  if (passes == 1 || (passes <= kMostPasses<Item> && (fits_cache || kAvoidsSplits<Item>))) {
+    return SortFromLeastDigit(items, count, low, (bits + passes - 1) / passes, passes, spare);
   }
 
-  const int split = count > kCacheBytes / sizeof(Item) ? kMostBitsBeyondCache : widest;
+  const int split = fits_cache ? widest : kMostBitsBeyondCache;
+  Counts ends;
+  CountDigits<1>(items, count, low, bits - split, split, &ends);
   Distribute(items, count, low, bits - split, split, spare, ends);
   for (size_t digit = 0, first = 0; first < count; first = ends[digit++]) {
     const size_t size = ends[digit] - first;
@@ -117,6 +161,7 @@ Item* RadixSort(Item* items, size_t count, Item* spare) {
 
 template int32_t* RadixSort(int32_t*, size_t, int32_t*);
 template int64_t* RadixSort(int64_t*, size_t, int64_t*);
+template PlacedKey<int32_t>* RadixSort(PlacedKey<int32_t>*, size_t, PlacedKey<int32_t>*);
 template Placed* RadixSort(Placed*, size_t, Placed*);
 
 }  // namespace lanefold::order

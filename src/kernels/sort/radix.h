@@ -6,12 +6,14 @@
 namespace lanefold::order {
 
 // A key, and where it came from.
-struct Placed {
-  int64_t key;
+template <class K>
+struct PlacedKey {
+  K key;
   int32_t position;
 };
+using Placed = PlacedKey<int64_t>;
 
-// Sorts int32_t, int64_t or Placed by rising key: stably, and in linear time whatever the keys.
+// Sorts keys or placed keys by rising key: stably, and in linear time whatever the keys.
 // `spare` has room for as many. Returns whichever of the two then holds them.
 template <class Item>
 Item* RadixSort(Item* items, size_t count, Item* spare);

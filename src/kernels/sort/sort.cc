@@ -1,19 +1,16 @@
 #include "src/kernels/sort/sort.h"
 
 #include <algorithm>
-#include <cstring>
-#include <utility>
 
-#include "src/base/simd.h"
+#include "src/base/quad.h"
+#include "src/kernels/sort/ordered.h"
+#include "src/kernels/sort/radix.h"
 
 namespace lanefold {
 namespace {
 
 // Up to here, comparing all pairs without a branch is quicker than setting up a radix sort.
 constexpr size_t kMostKeysToRank = 128;
-// From here, a pass less repays histograms eight times as long.
-constexpr size_t kLeastKeysForWideDigits = 2048;
-constexpr size_t kKeysPerBlock = 1 << 14;
 
 // A key's place is the number of keys that go before it. A true comparison is -1.
 [[gnu::noinline]] void RankSort(const int32_t* keys, size_t count, int32_t* order) {
@@ -45,72 +42,21 @@ constexpr size_t kKeysPerBlock = 1 << 14;
   }
 }
 
-// Calls step(0) … step(count - 1) in short calls, between which V8 can switch to optimised code.
-template <class Step>
-[[gnu::noinline]] void RunBlock(size_t first, size_t end, Step step) {
-#pragma GCC unroll 4
-  for (size_t i = first; i < end; ++i) step(i);
-}
-template <class Step>
-void ForEach(size_t count, Step step) {
-  for (size_t i = 0; i < count; i += kKeysPerBlock) {
-    RunBlock(i, std::min(i + kKeysPerBlock, count), step);
-  }
-}
-
-// The greatest key has the least code.
-uint32_t CodeOf(int32_t key) {
-  return static_cast<uint32_t>(key) ^ uint32_t { INT32_MAX };
-}
-
-// An entry takes two words and moves as one: a position, above its code.
-uint64_t LoadEntry(const int32_t* entries, size_t i) {
-  uint64_t entry = 0;
-  std::memcpy(&entry, entries + 2 * i, sizeof entry);
-  return entry;
-}
-void StoreEntry(int32_t* entries, size_t i, uint64_t entry) {
-  std::memcpy(entries + 2 * i, &entry, sizeof entry);
-}
-
-// Least significant digit first, in kPasses stable passes.
-template <size_t kPasses>
-[[gnu::noinline]] const int32_t* RadixSort(const int32_t* keys, size_t count, int32_t* scratch) {
-  constexpr size_t kBits = (32 + kPasses - 1) / kPasses;
-  constexpr uint32_t kMask = (1 << kBits) - 1;
-
-  uint32_t next[kPasses][kMask + 1] = {};
-  ForEach(count, [keys, &next](size_t i) {
-    const uint32_t code = CodeOf(keys[i]);
-    for (size_t pass = 0; pass < kPasses; ++pass) ++next[pass][code >> (pass * kBits) & kMask];
-  });
-  uint32_t totals[kPasses] = {};
-  for (size_t digit = 0; digit <= kMask; ++digit) {
-    for (size_t pass = 0; pass < kPasses; ++pass) {
-      totals[pass] += std::exchange(next[pass][digit], totals[pass]);
+// Pairs each key with its position. The keys are inverted, since the radix sort puts the least
+// first.
+Positions SortByDigits(const int32_t* keys, size_t count, int32_t* scratch) {
+  order::ForEachStretch(count, [keys, scratch](size_t first, size_t some) {
+    const int32_t* const from = keys;
+    int32_t* const to = scratch;
+    I32x4 positions = LaneNumbers() + Splat(static_cast<int32_t>(first));
+    for (size_t i = first; i < first + some; i += 4, positions = positions + Splat(4)) {
+      const I32x4 inverted = ~Load(from + i);
+      Store(to + 2 * i, ShuffleQuads<0, 4, 1, 5>(inverted, positions));
+      Store(to + 2 * i + 4, ShuffleQuads<2, 6, 3, 7>(inverted, positions));
     }
-  }
-
-  int32_t* to = scratch;
-  int32_t* from = scratch + 2 * count;
-  ForEach(count, [keys, to, slots = next[0]](size_t i) {
-    const uint32_t code = CodeOf(keys[i]);
-    StoreEntry(to, slots[code & kMask]++, uint64_t{i} << 32 | code);
   });
-  for (size_t pass = 1; pass < kPasses - 1; ++pass) {
-    std::swap(from, to);
-    ForEach(count, [from, to, slots = next[pass], shift = pass * kBits](size_t i) {
-      const uint64_t entry = LoadEntry(from, i);
-      StoreEntry(to, slots[static_cast<uint32_t>(entry) >> shift & kMask]++, entry);
-    });
-  }
-  std::swap(from, to);
-  ForEach(count, [from, to, slots = next[kPasses - 1]](size_t i) {
-    const uint64_t entry = LoadEntry(from, i);
-    const uint32_t digit = static_cast<uint32_t>(entry) >> ((kPasses - 1) * kBits);
-    to[slots[digit]++] = static_cast<int32_t>(entry >> 32);
-  });
-  return to;
+  auto* items = reinterpret_cast<order::PlacedKey<int32_t>*>(scratch);
+  return {reinterpret_cast<int32_t*>(order::RadixSort(items, count, items + count)) + 1, 2};
 }
 
 // Evenly spaced keys in order are a radix sort's worst case: its buckets fill in step, and collide
@@ -135,13 +81,13 @@ bool OrderIfMonotone(const int32_t* keys, size_t count, int32_t* order) {
 
 }  // namespace
 
-const int32_t* SortKeys(const int32_t* keys, size_t count, int32_t* scratch) {
+Positions SortKeys(const int32_t* keys, size_t count, int32_t* scratch) {
   if (count <= kMostKeysToRank) {
     RankSort(keys, count, scratch);
-    return scratch;
+    return {scratch};
   }
-  if (OrderIfMonotone(keys, count, scratch)) return scratch;
-  return (count < kLeastKeysForWideDigits ? RadixSort<4> : RadixSort<3>)(keys, count, scratch);
+  if (OrderIfMonotone(keys, count, scratch)) return {scratch};
+  return SortByDigits(keys, count, scratch);
 }
 
 // An insertion sort without branches: from where a new key belongs, each displaces the next.

@@ -10,9 +10,17 @@ inline constexpr size_t kKeyPadding = 3;
 
 constexpr uint64_t SortScratchWords(uint64_t count) { return 4 * count; }
 
+// A list of positions, which lie `step` words apart.
+struct Positions {
+  const int32_t* first;
+  size_t step = 1;
+
+  int32_t operator[](size_t i) const { return first[i * step]; }
+};
+
 // The positions of the keys from the greatest to the least, the earlier of equal keys first. The
 // result lies in `scratch`. The time is linear in `count`, whatever the keys.
-const int32_t* SortKeys(const int32_t* keys, size_t count, int32_t* scratch);
+Positions SortKeys(const int32_t* keys, size_t count, int32_t* scratch);
 
 inline constexpr size_t kMostKeysPerLane = 32;
 

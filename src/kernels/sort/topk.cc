@@ -9,7 +9,7 @@
 
 #include "src/base/arithmetic.h"
 #include "src/base/simd.h"
-#include "src/kernels/sort/key.h"
+#include "src/kernels/sort/ordered.h"
 #include "src/kernels/sort/sort.h"
 
 namespace lanefold {
@@ -25,6 +25,34 @@ constexpr size_t kValuesPerCall = 1 << 16;
 template <class T>
 constexpr T kLeast = std::numeric_limits<T>::has_infinity ? -std::numeric_limits<T>::infinity()
                                                           : std::numeric_limits<T>::min();
+
+// The keys of an order::Coding whose zeros tie and whose NaN is last. Most lists here are so short
+// that a call of its Encode would add a fifth to their time.
+I32x4 KeysOf(I32x4 x) { return x; }
+I32x4 KeysOf(F32x4 x) {
+  const I32x4 last = Splat(order::kLastKey<int32_t>);
+  return Select(
+      BitCast<I32x4>(x != x), last,
+      order::Unfold(BitCast<I32x4>(x + Splat(0.0f)), last));  // NOLINT(misc-redundant-expression)
+}
+template <class T>
+int32_t KeyOf(T x) {
+  return wasm_i32x4_extract_lane(KeysOf(Splat(x)).raw, 0);
+}
+
+template <class T>
+void WriteKeys(const T* values, size_t count, int32_t* keys) {
+  size_t i = 0;
+  for (; i + 4 <= count; i += 4) Store(keys + i, KeysOf(Load(values + i)));
+  for (; i < count; ++i) keys[i] = KeyOf(values[i]);
+}
+
+// The greatest value below `x`, which must not be the least of its type, nor NaN.
+int32_t JustBelow(int32_t x) { return x - 1; }
+float JustBelow(float x) {
+  if (x == 0) return -std::numeric_limits<float>::denorm_min();
+  return std::bit_cast<float>(std::bit_cast<int32_t>(x) + (x > 0 ? -1 : 1));
+}
 
 bool HasShortRows(const TopKProblem& p) {
   return p.k <= kMostKeysPerLane && (p.length <= 32 || (p.length <= 128 && p.length * p.k <= 512));
@@ -137,7 +165,7 @@ template <class T>
 template <class T>
 void KeepBest(const T* row, size_t held, size_t k, const Workspace& work, int32_t* best) {
   for (size_t i = 0; i < held; ++i) work.keys[i] = KeyOf(row[work.positions[i]]);
-  const int32_t* order = SortKeys(work.keys, held, work.sorting);
+  const Positions order = SortKeys(work.keys, held, work.sorting);
   for (size_t i = 0; i < k; ++i) best[i] = work.positions[order[i]];
 }
 
@@ -177,12 +205,12 @@ struct Rows {
 
 template <class T>
 LANEFOLD_INLINE void WriteRow(const TopKProblem& p, const Rows<T>& rows, size_t r,
-                              const int32_t* order, size_t step = 1) {
+                              Positions order) {
   const T* row = rows.input + r * p.length;
   T* values = rows.values + r * p.k;
   int32_t* indices = rows.indices + r * p.k;
   for (size_t i = 0, k = p.k; i < k; ++i) {
-    const int32_t position = order[i * step];
+    const int32_t position = order[i];
     values[i] = row[position];
     indices[i] = position;
   }
@@ -194,7 +222,7 @@ template <class T>
   if (Screens(p)) {
     for (size_t r = 0; r < rows.count; ++r) {
       ScreenRow(p, rows.input + r * p.length, work, rows.indices + r * p.k);
-      WriteRow(p, rows, r, rows.indices + r * p.k);
+      WriteRow(p, rows, r, {rows.indices + r * p.k});
     }
     return;
   }
@@ -204,7 +232,7 @@ template <class T>
       const size_t lanes = std::min<size_t>(4, rows.count - r);
       SortLanes(work.keys + r * p.length, lanes, p.length, p.k, work.sorting);
       for (size_t lane = 0; lane < lanes; ++lane)
-        WriteRow(p, rows, r + lane, work.sorting + lane, 4);
+        WriteRow(p, rows, r + lane, {work.sorting + lane, 4});
     }
   } else {
     for (size_t r = 0; r < rows.count; ++r) {
