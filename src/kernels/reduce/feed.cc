@@ -13,8 +13,9 @@ namespace {
 
 using namespace reduce;
 
-// No block of a reduction over one loop covers more: all the rows that it can have, each with a
-// vector for every unit of a tile, and a vector to spare at the end of every stretch.
+// The most bytes that a block of a reduction over one loop can cover: all the rows that it can
+// have, each with a vector for every unit of a tile, and a spare vector at the end of every
+// stretch.
 constexpr size_t kMaxBlockBytes = (kMaxBlockRows * kMaxTileUnits + kMaxTileRows) * 16;
 
 size_t WindowBytes(const Reduction& reduction) {

@@ -135,7 +135,8 @@ inline void Write(float* to, F32x4 v) { Store(to, v); }
 inline void Write(float* to, F64x4 v) { Store(to, ToFloat(v)); }
 inline void Write(double* to, F64x4 v) { StoreQuad(to, v); }
 inline void Write(int32_t* to, I32x4 v) { Store(to, v); }
-// Saturates: only the magnitude of -2^31 and the identity of minAbs are out of range.
+// This conversion saturates. Only the magnitude of -2^31 and the identity of minAbs are out of
+// range.
 inline void Write(int32_t* to, F64x4 v) {
   Store(to, I32x4{wasm_i64x2_shuffle(wasm_i32x4_trunc_sat_f64x2_zero(v.low.raw),
                                      wasm_i32x4_trunc_sat_f64x2_zero(v.high.raw), 0, 2)});

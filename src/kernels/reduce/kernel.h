@@ -18,17 +18,21 @@ namespace lanefold::reduce {
 // No term of a float32 sum is rounded more often than this before the sum goes up to float64. That
 // leaves one rounding of the budget of 8 for the result, and sets the sizes of blocks.
 inline constexpr size_t kMaxRoundings = 7;
-// The column loops add a band of rows, in pairs or as a tree, and then the bands.
+// The column loops add up to kMaxRowsInPairs rows two at a time. They add more rows in *bands*:
+// each band is summed by itself, and then the bands' sums are added.
 inline constexpr size_t kMaxRowsInPairs = 2 * kMaxRoundings;
 inline constexpr size_t kBandRows = 8;
 inline constexpr size_t kMaxColumnRows = kBandRows * (kMaxRoundings - kBandRows / 2 + 1);
-// The row loops add trees of four; or pairs, and in the end 4 lanes.
+// The most additions that a row loop may chain. By lane, each step adds a tree of four elements. By
+// vector, each adds a pair of vectors, and joining the four lanes takes two more roundings.
 inline constexpr size_t kMaxRowSteps = kMaxRoundings - 1;
 inline constexpr size_t kMaxVectorRowSteps = kMaxRoundings - 2;
-// Among several rows of an output, one of up to this many vectors is a single step: a tree.
+// Where an output has several rows, a row of up to this many vectors is added as a tree, and so
+// counts as one step.
 inline constexpr size_t kMaxTreeVectors = 3;
 
-// Rows that are stacked are added in pairs, and the row that they make is then a tree of 8.
+// To *stack* short rows is to fold them into one, element by element. They are added in pairs, and
+// the row that results is then added as a tree of up to 8 elements.
 inline constexpr size_t kMaxStackedRun = 8;
 inline constexpr size_t kMaxStackedRows = 2 * (kMaxRoundings - 3);
 inline constexpr size_t kStackStep = 16;  // Elements.
@@ -53,8 +57,8 @@ struct Row {
   int32_t position;  // The index of the row's first element among those of its output.
 };
 
-// What becomes of a tile's units. Every unit is written whole, in order, so that its surplus lanes
-// are overwritten by the next one.
+// Where the results of a tile's units go, and what their endings need. Every unit is written whole
+// and in order, so that its surplus lanes are overwritten by the next one.
 struct Destination {
   void* outputs;
   const uint32_t* first_outputs;  // Of each unit.
@@ -65,7 +69,8 @@ struct Destination {
 
 struct Block {
   const std::byte* input;
-  // Byte offsets from `input`, in whole groups: of each unit's columns, or of each output's rows.
+  // The byte offset from `input` of each unit's columns, or of each output's rows. Their number is
+  // a multiple of kStartsPerGroup.
   std::span<const size_t> starts;
   std::span<const Row> rows;  // At least one.
   size_t run;                 // Elements in a row.
@@ -77,11 +82,13 @@ struct Block {
 // NaN, an infinity or a zero in the input, and they are right as they are. The driver finds out
 // (tile_doubts.cc), which keeps every rare case out of the loops.
 using Doubts = uint32_t;
-// A sum is NaN, infinite or over kHugeTotal; or no number has beaten an index's identity.
+// A sum is NaN, infinite or over kHugeTotal; or, for an index, no element has beaten the start
+// value.
 inline constexpr Doubts kNotFinite = 1;
 // An output is under SafeRange::least_output.
 inline constexpr Doubts kSmall = 2;
-// The driver's own: a sum is not finite, and there is an element large enough to have caused that.
+// Only the driver sets this: a sum is not finite, and some element is large enough to have caused
+// that.
 inline constexpr Doubts kOverflow = 4;
 
 // Totals under this can be merged, and multiplied by a count, without leaving float64's range.
@@ -92,21 +99,30 @@ using Finisher = Doubts (*)(const void* accumulators, size_t units, const Destin
 
 // Any of these may be null, except as ReduceKernel says.
 struct InnerLoops {
-  InnerLoop columns = nullptr;           // A lane has a column.
-  InnerLoop adjacent_columns = nullptr;  // The same, where each group's units are neighbours.
-  InnerLoop wide_columns = nullptr;      // Where all are, with over a band of evenly spaced rows.
-  InnerLoop column_pairs = nullptr;      // Like `columns`, where a start has half a unit: two.
-  InnerLoop rows_by_lane = nullptr;      // Four rows are transposed, so that a lane has a row.
-  InnerLoop rows_by_vector = nullptr;    // Four rows side by side, each with a vector of its own.
-  InnerLoop dense_rows = nullptr;        // Either, for short rows end to end, one an output.
+  // A lane has a column.
+  InnerLoop columns = nullptr;
+  // A quicker `columns`, for groups whose four units are neighbours in memory.
+  InnerLoop adjacent_columns = nullptr;
+  // A quicker one still, if all units are neighbours and there is over a band of evenly spaced
+  // rows.
+  InnerLoop wide_columns = nullptr;
+  // For inputs with only two neighbouring columns, so that a unit is made of two starts.
+  InnerLoop column_pairs = nullptr;
+  // Four rows are transposed, so that a lane has a row.
+  InnerLoop rows_by_lane = nullptr;
+  // Four rows are taken side by side, each with a vector of its own.
+  InnerLoop rows_by_vector = nullptr;
+  // For short rows that lie end to end, one for each output. It needs no table of starts.
+  InnerLoop dense_rows = nullptr;
   // Sets an accumulator to one output's part of a block of long rows, a share in each lane.
   void (*long_rows)(const Block&, size_t output, void* shares) = nullptr;
   // Folds each output's rows, at least two, into one, and writes those end to end. The starts come
-  // in stretches of `stretch` neighbours. One under kStackStep elements reaches back that far.
+  // in stretches of `stretch` neighbours. For a stretch of under kStackStep elements, the loop
+  // reads and writes that many, and so begins before the stretch.
   void (*stack_rows)(const Block&, size_t stretch, std::byte* to) = nullptr;
 };
 
-// When a sum of floats can be trusted. A zero means that there is no such limit.
+// The limits within which a sum of floats can be trusted. A zero means that there is no such limit.
 struct SafeRange {
   double huge_element = 0;  // No block overflows unless an element is at least this large.
   double tiny_element = 0;  // No square underflows unless an element is under this, but not zero.
@@ -138,11 +154,12 @@ struct ReduceKernel {
   size_t accumulator_bytes;
   // Whether a block must be short, to keep a sum within kMaxRoundings or within its lanes.
   bool has_short_blocks;
-  // Whether it is some index's `coarse` kernel.
+  // Whether this is the `coarse` kernel of argmin or argmax.
   bool is_coarse;
-  // The longest run at which `rows_by_lane` beats `rows_by_vector`, or without it `long_rows`.
+  // The longest run at which `rows_by_lane` is faster than `rows_by_vector`, or than `long_rows` in
+  // a kernel that has no `rows_by_vector`.
   size_t max_run_by_lane;
-  // The longest that `dense_rows` takes.
+  // The longest run that `dense_rows` takes.
   size_t max_dense_run;
 
   // Loops that merge a block into the accumulators. Every kernel has `columns`, `long_rows` and,
@@ -155,12 +172,13 @@ struct ReduceKernel {
   InnerLoops rescuing = {};
   SafeRange safe_range = {};
 
-  // Merges what `long_rows` left, one for each lane, into a unit's accumulator.
+  // Takes the shares that `long_rows` has left for each output of a unit, and merges each output's
+  // into its lane of the unit's accumulator.
   Doubts (*merge_shares)(const void* shares, void* accumulator);
 
   void (*clear)(void* accumulators, size_t units);
   void (*merge_parts)(const Parts&, void* accumulators);
-  // `others` hold elements that lie `distance` positions later than they say.
+  // Merges `others` into the accumulators, after adding `distance` to the positions that they hold.
   void (*merge)(const void* others, int32_t distance, void* accumulators, size_t units);
   Finisher finish;
   // In place of `finish`, for the folds that add or multiply floats: writes `count` Sums.

@@ -46,7 +46,8 @@ LANEFOLD_INLINE void Settle([[maybe_unused]] V v) {
 #endif
 }
 
-// From x y z x, y z x y, z x y z to four x, four y and four z. Every shuffle is one x86 has.
+// Splits four interleaved triples into a vector of each: x y z x, y z x y and z x y z become four
+// x, four y and four z. Each of these shuffles is one instruction on x86.
 template <class T>
 LANEFOLD_INLINE std::array<Vec<T>, 3> SplitTriples(Vec<T> a, Vec<T> b, Vec<T> c) {
   const v128_t yzyz = wasm_i32x4_shuffle(a.raw, b.raw, 1, 2, 4, 5);
@@ -91,7 +92,8 @@ LANEFOLD_INLINE V PickLanes(const std::byte* array, const uint32_t* first_lanes,
   }
 }
 
-// The lanes of `v` that are in the tail of a row of `run` elements, after the first ones of `rest`.
+// `v` is the last vector of a row of `run` elements, and overlaps the one before. This replaces the
+// lanes that overlap by those of `rest`.
 template <class V>
 LANEFOLD_INLINE V KeepTail(size_t run, V v, V rest) {
   if constexpr (IsPair<V>) {

@@ -77,8 +77,9 @@ struct ReduceOpRow {
   std::optional<ReduceOp> first_pass = std::nullopt;
   // For an op that is another with NaN left out, that other. They agree on integers.
   std::optional<ReduceOp> keeping_nan = std::nullopt;
-  bool takes_last = false;  // Of ties.
-  bool in_tfjs = true;      // Whether the TF.js binaries have it.
+  // Whether an index is that of the last of ties, not the first.
+  bool takes_last = false;
+  bool in_tfjs = true;  // Whether the TF.js backend has it.
 
   constexpr bool is_index() const { return result == ResultRule::kIndex; }
   constexpr bool skips_nan() const { return keeping_nan.has_value() || is_index(); }
@@ -180,7 +181,7 @@ constexpr DType KernelOutputType(ReduceOp op, DType input) {
   __builtin_unreachable();
 }
 
-// The same, or nothing if the TF.js binaries lack the op or the type.
+// Returns KernelOutputType, or nothing if the TF.js backend lacks the op or the type.
 constexpr std::optional<DType> TfjsOutputType(ReduceOp op, DType input) {
   if (!RowOf(op).in_tfjs || !IsTfjsType(input)) return std::nullopt;
   return KernelOutputType(op, input);

@@ -4,7 +4,6 @@
 #include <numeric>
 
 #include "src/base/arithmetic.h"
-#include "src/kernels/reduce/work_sizes.h"
 
 namespace lanefold::reduce {
 namespace {
@@ -15,7 +14,8 @@ constexpr size_t kMaxRunByLane = 128;
 constexpr size_t kMaxRunByVector = 2047;
 // Longer rows are cut to about this, so that no call is long and threads have work to share.
 constexpr size_t kRowPiece = 1 << 14;
-// A row's last vector is partly wasted. In a row of this many, that is too little to act on.
+// A row's last vector is partly wasted. In a row of this many vectors, the waste is too small to be
+// worth widening the row.
 constexpr size_t kMinRowVectors = 16;
 // Each column of a wide row is a *part* of an output, and is merged into it at the end. That costs
 // several times as much as a load, so widening pays only if every part gets this many elements.
@@ -55,8 +55,9 @@ Pass PlainPass(const Schedule& schedule) {
   size_t max_run = 4 * kMaxRowSteps;
   if (schedule.kept.Steps() >= 4 && kernel.lanes == 4) {
     max_run = has_choice ? kMaxRunByVector : std::max(kMaxRunByLane, kernel.max_run_by_lane);
-    // For an index, four rows side by side share one vector of positions. That beats the exact loop
-    // over long rows at any length, so they keep the rows until those suit the coarse kernel.
+    // For an index, four rows side by side share one vector of positions. That is faster than the
+    // exact loop over long rows at any length, so rows count as short until they are long enough
+    // for the coarse kernel.
     if (kernel.coarse != nullptr) max_run = kMinBlocksForCoarse * kStretch - 1;
   }
   const ReduceKernel* for_bytes = kernel.for_short_rows;
@@ -93,7 +94,8 @@ size_t StepsPerWideRow(const Loop<2>& loop, size_t rows, const ReduceKernel& ker
   size_t steps = fewest;
   for (size_t doubled = 2 * steps; doubled * width <= widest; doubled *= 2) {
     const bool leaves_little = loop.extent % doubled == 0 || loop.extent >= 8 * doubled;
-    // Until a row fills a group of units, lanes sit idle. After that, doubling must save more.
+    // Until a row fills a group of units, lanes sit idle, so doubling it gains much. After that it
+    // gains less, and each part must get twice as many rows to repay it.
     const bool fills_a_group = steps * width >= kStartsPerGroup * lanes;
     if (!leaves_little || rows / doubled < (fills_a_group ? 2 : 1) * kMinRowsPerPart) break;
     steps = doubled;
@@ -149,7 +151,8 @@ void WidenRows(Schedule& schedule) {
   schedule.passes.push_back(rest);
 }
 
-// For columns: whether they are wide, or so short that merging parts would cost more than it saves.
+// Whether columns are better not widened: either they are wide already, or they are so short that
+// merging parts would cost more than it saves.
 bool DoWellAsTheyAre(const Schedule& schedule) {
   const size_t short_enough =
       schedule.kernel->has_short_blocks ? 2 * kMaxColumnRows : kMaxBlockRows;
@@ -162,8 +165,9 @@ void ArrangeShortRows(Schedule& schedule) {
   Pass& pass = schedule.passes[0];
   const ReduceKernel& kernel = *schedule.kernel;
   const size_t size = SizeOf(kernel.input_type);
-  // Stacking pays if three of its steps lie end to end. For bytes one is enough, and it beats
-  // widening too, since the other loops take only four of them to a vector.
+  // Stacking pays if the neighbouring outputs' rows fill three steps of its loop. For bytes one
+  // step is enough, and stacking beats widening too, since the other loops put only four bytes in a
+  // vector.
   const bool can_stack = kernel.merging.stack_rows != nullptr &&
                          pass.run * size <= kMaxStackedRun * sizeof(float) &&
                          schedule.kept.back().extent * pass.run >= (size == 1 ? 1 : 3) * kStackStep;
@@ -216,7 +220,8 @@ Schedule PlanSchedule(const ReduceKernel& kernel, const Shape& shape, AxisSet ax
   if (kernel.coarse != nullptr && HasManyBlocks(schedule, kMaxCoarseRows)) {
     const Schedule coarse = PlanSchedule(*kernel.coarse, shape, axes);
     if (HasManyBlocks(coarse, coarse.BlockSpan())) {
-      schedule = coarse;  // With one object to return, the usual case copies nothing.
+      // Assigning, where it could return `coarse`, lets the usual case return without a copy.
+      schedule = coarse;
       return schedule;
     }
   }

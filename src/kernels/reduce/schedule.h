@@ -48,7 +48,7 @@ struct Schedule {
   // in position.
   LoopNest<2> merged;
   ReducedLoops reduced;
-  // Begins with a loop of one step, so that there is always one to split.
+  // The kept axes. They begin with a loop of one step, so that there is always one to split.
   LoopNest<1> kept;
 
   // One pass, or two if cutting the rows to size leaves a remainder.
@@ -62,7 +62,8 @@ struct Schedule {
   // For narrow columns: elements in the wide row, and the loops over one output's parts in it.
   size_t wide_row = 0;
   ReducedLoops parts;
-  // How often the second half of that row is merged into the first, before lanes are picked out.
+  // How many times the second half of the wide row is merged into the first, before the remaining
+  // parts are picked out lane by lane.
   size_t halvings = 0;
 
   // A tile is `tile_steps` steps of kept[split], with the loops inside it whole.
@@ -95,7 +96,25 @@ inline bool GoesByLane(const ReduceKernel& kernel, size_t run) {
   return kernel.merging.rows_by_vector == nullptr || run < 4 || run <= kernel.max_run_by_lane;
 }
 
-// For a shape with no empty axis.
+// Chooses among the three loops over four short rows. The rows `are_end_to_end` if each output has
+// one, they follow one another, and they fill whole groups. It returns null for rows that a rescue
+// must take as long ones.
+inline InnerLoop ChooseRowLoop(const ReduceKernel& kernel, const InnerLoops& loops, size_t run,
+                               bool are_end_to_end, bool by_lane) {
+  if (are_end_to_end && run <= kernel.max_dense_run && loops.dense_rows != nullptr)
+    return loops.dense_rows;
+  // Only a rescue lacks the loop that the schedule was made for.
+  constexpr size_t kMaxRescueByLane = 64;
+  const bool falls_back = loops.rows_by_vector == nullptr && run <= kMaxRescueByLane;
+  return by_lane || falls_back ? loops.rows_by_lane : loops.rows_by_vector;
+}
+
+// The shape must have no empty axis.
 Schedule PlanSchedule(const ReduceKernel& kernel, const Shape& shape, AxisSet axes);
+
+// PlanSchedule ends with these three, in this order. They are in work_sizes.cc.
+void CutIntoBlocks(Schedule& schedule);
+void CutIntoTiles(Schedule& schedule);
+void CutIntoChunks(Schedule& schedule);
 
 }  // namespace lanefold::reduce

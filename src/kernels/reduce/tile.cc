@@ -60,8 +60,8 @@ Tile::Tile(const Reduction& reduction, const Schedule& schedule, const TileLayou
   }
 }
 
-// Calls write(block) for a block whose destination is `outputs`, or a buffer where whole units
-// would not fit there or not be in order.
+// Calls write(block) to fill `outputs`. If whole units would overrun the outputs or come out of
+// order, the block's destination is a buffer, which is then copied.
 template <class Writer>
 Doubts Tile::WriteOutputs(std::byte* outputs, const Writer& write) const {
   alignas(16) std::byte buffer[(kMaxTileUnits + kStartsPerGroup) * kMaxUnitBytes];

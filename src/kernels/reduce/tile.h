@@ -44,9 +44,9 @@ class Tile {
   // Reduces the tile and writes its outputs.
   void Run() const;
 
-  // The same in pieces. Unless RunIfAllTiny does it all: Accumulate each of the schedule's chunks,
-  // merge them in order, and Finish, with all their doubts. Finish uses the accumulators as
-  // scratch.
+  // These do what Run does, in pieces. If RunIfAllTiny returns true, the tile is done. Otherwise,
+  // call Accumulate for each of the schedule's chunks, merge them in order, and call Finish with
+  // all their doubts. Finish uses the accumulators as scratch.
   bool RunIfAllTiny(Accumulators& scratch) const;
   Doubts Accumulate(size_t chunk, void* accumulators) const;
   void Finish(Accumulators& accumulators, Doubts doubts) const;
@@ -73,7 +73,6 @@ class Tile {
   size_t CountSafeStarts(const Block& block) const;
   Doubts RunPaddedColumns(InnerLoop loop, Block block, size_t readable) const;
   Block SomeUnits(Block block, size_t first, size_t count) const;
-  InnerLoop RowLoop(const Pass& pass, const InnerLoops& loops) const;
 
   // tile_doubts.cc
   enum class Rescued : uint8_t { kOverflows, kUnderflows, kAll };
@@ -103,7 +102,8 @@ class Tile {
   size_t first_output_;
   std::byte* output_;
   Sums* sums_;
-  // Copied a unit at a time, both to suit the loops and because the outputs may overwrite them.
+  // The first pass's results, laid out by unit. They are copied both to suit the loops and because
+  // the outputs may overwrite them.
   alignas(16) std::byte centers_[kMaxTileUnits * kMaxUnitBytes];
 };
 

@@ -108,8 +108,9 @@ bool Tile::Holds(Sought sought, double bound) const {
   return false;
 }
 
-// For a block whose loop has reported kNotFinite. `non_finite_totals` carries their count from one
-// block to the next: a total that was already NaN or infinite cannot have been spoilt by this one.
+// Whether the kNotFinite that a block's loop has reported may be due to overflow.
+// `non_finite_totals` carries the count of such totals from one block to the next, since a total
+// that was already NaN or infinite cannot have been spoilt by this one.
 bool Tile::MayHaveOverflowed(const Block& block, size_t readable, size_t units,
                              size_t& non_finite_totals) const {
   const double huge = kernel_.safe_range.huge_element;
@@ -128,7 +129,7 @@ bool Tile::MayHaveOverflowed(const Block& block, size_t readable, size_t units,
       Search(Sought::kHuge, huge, dtype, centers_, 4 * layout_->units * size)) {
     return true;
   }
-  // Other outputs' elements in the cover can only cost a needless rescue.
+  // The cover may hold other outputs' elements too. At worst they cause a needless rescue.
   const BlockCover cover(block, kernel_.lanes, size);
   const auto search = [&](size_t offset, size_t bytes) {
     return Search(Sought::kHuge, huge, dtype, block.input + offset,
@@ -157,14 +158,15 @@ Doubts Tile::DoubtsOfSums() const {
   return least != 0 && std::any_of(sums_, sums_ + layout_->outputs, is_small) ? kSmall : 0;
 }
 
-// Once the outputs are written.
+// Corrects the outputs, which have been written, wherever the doubts prove founded.
 void Tile::Settle(Doubts doubts, Accumulators& scratch) const {
   if (kernel_.is_coarse) SearchCoarseBlocks();
   if (doubts == 0) return;
   if (kernel_.output_type == DType::kInt32) return SkipLeadingNans();
   if ((doubts & kOverflow) != 0) Rescue(Rescued::kOverflows, scratch);
-  // Over a divisor of zero, squares that have underflowed make NaN of an infinite variance. It
-  // takes two elements to have any.
+  // If the correction leaves a divisor of zero, the variance of unequal elements is infinite. But
+  // if their squares have underflowed it comes out as 0 / 0, which the loops do not report as
+  // small. Unequal elements are at least two, so this needs a correction of at least 2.
   if (kernel_.center != nullptr && reduction_.parameter >= 2) doubts |= kSmall;
   if ((doubts & kSmall) != 0 && Holds(Sought::kTiny, kernel_.safe_range.tiny_element))
     Rescue(Rescued::kUnderflows, scratch);
@@ -189,7 +191,7 @@ void Tile::Rescue(Rescued which, Accumulators& scratch) const {
   for (size_t chunk = 0; chunk < schedule_.chunks; ++chunk)
     AccumulateBy(kernel_.rescuing, chunk, block);
 
-  // What the elements must be scaled back by.
+  // The results must be scaled back by this power of two. A rescue does not scale float32.
   int exponent = shrinks ? kRescueExponent : -kRescueExponent;
   if (kernel_.input_type == DType::kFloat32) exponent = 0;
   sums_ == nullptr ? MendOutputs(which, exponent, scratch) : MendSums(which, exponent, scratch);
@@ -219,13 +221,15 @@ void Tile::Rescue(Rescued which, Accumulators& scratch) const {
   const F64x2 again = IsQuadratic(op) ? scale : Splat(1.0);
   const auto mend = [&](F64x2 output, F64x2 result) {
     F64x2 replaces = to_replace(output, result);
-    // A variance is also infinite for a divisor of zero, and scaling may make that 0 / 0.
+    // A variance is also infinite if its divisor is zero. Scaling down may turn that into 0 / 0,
+    // and then the infinity stands.
     if (which == Rescued::kOverflows && kernel_.center != nullptr)
       replaces = AndNot(replaces, IsNan(result));
     if (op.last_step != LastStep::kLogarithm)
       return Select(replaces, result * scale * again, output);
-    // A logarithm is also not finite for a sum that is merely not positive. Scaling may have lost
-    // that sum's sign, and then leaves it far below any that overflowed.
+    // A logarithm is also not finite if its sum is zero or negative, and scaling down may have lost
+    // that sum's sign. Such a sum is far below any that overflowed, so the output stands wherever
+    // the rescued logarithm is negative.
     return Select(AndNot(replaces, result < Splat(0.0)),
                   result + Splat(kRescueExponent * std::numbers::ln2), output);
   };

@@ -43,8 +43,8 @@ void Tile::SearchCoarseBlocks() const {
   }
 }
 
-// An output of nothing but NaN and the worst infinity has the index 0. That is wrong only if it has
-// both, and begins with a NaN.
+// If a line holds nothing but NaN and the worst infinity, the loops give it the index 0. That is
+// wrong only if it holds both and begins with a NaN, and then this finds the first infinity.
 void Tile::SkipLeadingNans() const {
   const bool is_short = schedule_.reduced.Steps() <= kMaxElementsToSearch;
   if (is_short && !(Holds(Sought::kNan) && Holds(Sought::kInfinity))) return;

@@ -12,7 +12,7 @@ namespace lanefold::reduce {
 // Block::starts, made up to whole groups by repeating the last.
 struct Starts {
   FixedVector<size_t, kMaxTileRows> offsets;
-  // How many, from the first on, are in groups of neighbouring units.
+  // How many of the starts, from the first on, are in groups of neighbouring units.
   size_t adjacent = 0;
 };
 
@@ -24,7 +24,7 @@ struct TileLayout {
   size_t outputs;
   size_t units;
   Starts starts;
-  // As in Destination, made up like the starts.
+  // Destination::first_outputs, made up to whole groups by repeating the last.
   FixedVector<uint32_t, kMaxTileUnits> first_outputs;
   // Whether writing whole units, or groups of them, would go past the tile's last output.
   bool overruns;

@@ -47,7 +47,11 @@ Doubts Tile::Walk(const Pass& pass, size_t chunk, const InnerLoops& loops, const
                   Block block) const {
   const size_t element_size = SizeOf(kernel_.input_type);
   auto [first, left] = EvenPart(pass.rows.Steps(), schedule_.chunks, chunk);
-  const InnerLoop row_loop = RowLoop(pass, loops);
+  const InnerLoop row_loop =
+      pass.loop != LoopClass::kShortRows
+          ? nullptr
+          : ChooseRowLoop(kernel_, loops, pass.run, pass.rows.empty() && !layout_->overruns,
+                          pass.by_lane);
 
   Row rows[kMaxBlockRows];
   block.run = pass.run;
@@ -87,22 +91,10 @@ Doubts Tile::Walk(const Pass& pass, size_t chunk, const InnerLoops& loops, const
   return doubts;
 }
 
-// Null unless the pass is over rows that `loops` takes four at a time.
-InnerLoop Tile::RowLoop(const Pass& pass, const InnerLoops& loops) const {
-  if (pass.loop != LoopClass::kShortRows) return nullptr;
-  const bool is_dense =
-      pass.rows.empty() && pass.run <= kernel_.max_dense_run && !layout_->overruns;
-  if (is_dense && loops.dense_rows != nullptr) return loops.dense_rows;
-  if (pass.by_lane) return loops.rows_by_lane;
-  // Only a rescue lacks the loop that the schedule was made for.
-  constexpr size_t kMaxRescueByLane = 64;
-  if (loops.rows_by_vector == nullptr && pass.run <= kMaxRescueByLane) return loops.rows_by_lane;
-  return loops.rows_by_vector;
-}
-
 // Not inlined, so that other loops do not run with its buffers on the stack.
 [[gnu::noinline]] Doubts Tile::RunStacked(const InnerLoops& loops, Block block) const {
-  // Before the rows, room for a step that reaches back; after, for zeros that make up a group.
+  // The margin before the rows is for a step of stacking that begins before them. The one after
+  // holds zeros that make up the last group.
   constexpr size_t kMargin = kStartsPerGroup * kMaxStackedRun * sizeof(float);
   alignas(64) std::byte buffer[kMargin + kMaxStackBytes + kMargin];
   std::byte* stacked = buffer + kMargin;
@@ -117,10 +109,12 @@ InnerLoop Tile::RowLoop(const Pass& pass, const InnerLoops& loops) const {
   block.input = stacked;
   block.starts = {starts, layout_->starts.offsets.size()};
   block.rows = {&row, 1};
-  if (loops.dense_rows != nullptr && block.run <= kernel_.max_dense_run)
-    return loops.dense_rows(block);
-  for (size_t i = 0; i < block.starts.size(); ++i) starts[i] = i * row_bytes;
-  return schedule_.passes[0].by_lane ? loops.rows_by_lane(block) : loops.rows_by_vector(block);
+  const InnerLoop loop = ChooseRowLoop(kernel_, loops, block.run, /*are_end_to_end=*/true,
+                                       schedule_.passes[0].by_lane);
+  if (loop != loops.dense_rows) {
+    for (size_t i = 0; i < block.starts.size(); ++i) starts[i] = i * row_bytes;
+  }
+  return loop(block);
 }
 
 Doubts Tile::RunLongRows(const InnerLoops& loops, const Block& block) const {
@@ -198,7 +192,8 @@ size_t Tile::CountSafeStarts(const Block& block) const {
   return safe;
 }
 
-// The groups that are not `safe` run on a padded copy. The block's input has `readable` bytes.
+// The first `safe` starts are read in place, and the groups after them from a padded copy. The
+// block's input has `readable` bytes.
 Doubts Tile::RunColumns(const Pass& pass, const InnerLoops& loops, const Starts& starts,
                         const Block& block, size_t safe, size_t readable) const {
   const size_t adjacent = loops.adjacent_columns == nullptr ? 0 : std::min(starts.adjacent, safe);

@@ -1,8 +1,9 @@
-#include "src/kernels/reduce/work_sizes.h"
-
+// The second half of planning: once the passes are chosen, how much a block, a tile and a chunk
+// hold.
 #include <algorithm>
 
 #include "src/base/arithmetic.h"
+#include "src/kernels/reduce/schedule.h"
 
 namespace lanefold::reduce {
 namespace {

@@ -1,4 +1,5 @@
-// Where the templates stop: picks a loop by the class of shape, and cuts the work into blocks.
+// The part of a scan that is compiled once for all ops and types. It picks a loop by the class of
+// shape, and cuts the work into blocks.
 #pragma once
 
 #include <cstddef>
@@ -35,9 +36,9 @@ struct ScanBlock {
   bool resumes;
 };
 
-// Always inclusive: an exclusive scan is one that stores a step further on. False means that a
-// float32 total has grown hugely, or by NaN. If a huge term is to blame, Kernel::fallback redoes
-// the lines.
+// A loop always scans inclusively: for an exclusive scan, the driver has it store one step further
+// on. It returns false if a float32 total has grown hugely or become NaN. If a huge term is to
+// blame, Kernel::fallback then redoes the lines.
 using Loop = bool (*)(const ScanBlock&);
 
 enum LoopClass : uint8_t {

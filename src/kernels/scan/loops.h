@@ -91,7 +91,7 @@ class Loops {
     return ShuffleQuads<k0, k1, k2, k3>(a, b);
   }
 
-  // From a b c d, in the order of the scan, to `none` a `none` c.
+  // Turns the lanes a b c d, in the order of the scan, into `none` a `none` c.
   template <bool kReverse>
   LANEFOLD_INLINE static Term ShiftInPairs(Term x, Term none) {
     if constexpr (sizeof(Term) > sizeof(v128_t)) {
@@ -122,7 +122,8 @@ class Loops {
       T* to = output + lowest;
 #pragma GCC unroll kStepsPerSegment
       for (size_t i = 0; i < kStepsPerSegment; ++i) {
-        // A constant that is not negative costs no instruction.
+        // Offsets count up from the segment's lowest address, because wasm folds only offsets that
+        // are not negative into a load.
         const size_t at = 4 * (kReverse ? kStepsPerSegment - 1 - i : i);
         Term x = Totals::ToTerm(LoadQuad(from + at));
         if constexpr (kWidth == 1) x = Op::Combine(ShiftInPairs<kReverse>(x, none), x);
@@ -138,7 +139,7 @@ class Loops {
     return growth;
   }
 
-  // One or two lines. What fills no segment goes by scalars.
+  // Scans one or two interleaved lines. The steps that fill no whole segment are taken as scalars.
   template <size_t kWidth, bool kReverse>
   static bool Narrow(const ScanBlock& shared) {
     const ScanBlock block = shared;
@@ -223,8 +224,9 @@ class Loops {
     for (size_t i = 0; i < 3; ++i) to[i] = lanes[i];
   }
 
-  // One segment of every column. The last vector overlaps its neighbour if it must: it has totals
-  // of its own, so both store the same values. A short segment ends its lines, and keeps no totals.
+  // Scans one segment of every column. The last vector may overlap its neighbour; it has totals of
+  // its own, so both store the same values. A short segment is the last of its lines, so its totals
+  // are not kept.
   template <size_t kSteps, bool kIsShort>
   LANEFOLD_INLINE static F32x4 StepColumns(const ScanBlock& block, const T* input, T* output,
                                            size_t steps, const Total* before) {

@@ -47,7 +47,7 @@ class WideTotals {
   WideTotals() = default;
   explicit WideTotals(Quad<Total> totals) : totals_(totals) {}
 
-  // Between segments, the totals can wait in the room of four `Total`s.
+  // Between segments, the totals can be stored in the room of four `Total`s, and read back.
   LANEFOLD_INLINE static WideTotals Resume(const Total* from) { return WideTotals(LoadQuad(from)); }
   LANEFOLD_INLINE void Suspend(Total* to) const { StoreQuad(to, totals_); }
 
@@ -67,13 +67,15 @@ class WideTotals {
       return totals_;
     }
   }
-  // Gives each lane the total of another, which must have begun the segment with the same.
+  // Gives each lane the total of another lane. The two must have had equal totals when the segment
+  // began.
   template <int... kLanes>
   LANEFOLD_INLINE void Shuffle() {
     totals_ = ShuffleQuads<kLanes...>(totals_, totals_);
   }
   static F32x4 Growth() { return Splat(-0.0f); }
-  // A product of factors over a half would otherwise stay a denormal for good, and be slow.
+  // Flushes a denormal product to zero. Factors over a half would round it back to itself for good,
+  // and each such step is slow.
   LANEFOLD_INLINE void EndSegment() {
     if constexpr (std::is_same_v<Op, Product> && std::is_same_v<Total, double>) {
       const F64x4 magnitude = Abs(totals_);
@@ -86,9 +88,9 @@ class WideTotals {
   Quad<Total> totals_ = Filled<Quad<Total>>(static_cast<Total>(Op::kStart));
 };
 
-// A float32 total and its rounding error, which is found once a segment: that spares all
-// conversions. A segment is summed in two halves, because four equal terms add up exactly, and so
-// constant data does not drift.
+// Keeps a float32 total and its rounding error, which is found once a segment. That needs no
+// conversion to float64. A segment is summed in two halves, because four equal terms add up
+// exactly, and so constant data does not drift.
 class SegmentedSums {
  public:
   using Op = Sum;
@@ -139,15 +141,16 @@ class SegmentedSums {
  private:
   SegmentedSums(F32x4 start, F32x4 rest) : start_(start), rest_(rest) {}
 
-  // The rounding error of an infinite total comes out as NaN, and must not spoil it. A term
-  // of the error shows that sooner, and the next segment waits for the answer.
+  // The rounding error of an infinite total comes out as NaN, and is replaced by zero so that it
+  // does not spoil the total. The test is on `term`, a part of the error that is NaN whenever the
+  // error is. It is ready sooner, which matters because the next segment waits for the result.
   LANEFOLD_INLINE static F32x4 UnlessNan(F32x4 error, F32x4 term) {
     return error & (term == term);  // NOLINT(misc-redundant-expression)
   }
 
   // The totals are the sum of these three.
   F32x4 start_ = Splat(-0.0f);  // The last output before this segment.
-  F32x4 rest_ = Splat(-0.0f);   // What its rounding left out; later, with the first half.
+  F32x4 rest_ = Splat(-0.0f);   // Its rounding error, to which the first half is added.
   F32x4 half_ = Splat(-0.0f);
   size_t steps_ = 0;
 };

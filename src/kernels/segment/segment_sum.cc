@@ -17,11 +17,11 @@
 namespace lanefold {
 namespace {
 
-// A narrower row is less than a cache line, which gathering would fetch once for each segment in
-// it.
+// A narrower row is less than a cache line, and gathering would fetch that line again for each
+// segment that has a row in it.
 constexpr size_t kLeastWidthToGather = 16;
 constexpr size_t kTileColumns = 1024;
-// For wide rows: as many streams as a prefetcher follows.
+// A sweep over wide rows takes this many at once, which is as many streams as a prefetcher follows.
 constexpr size_t kLeastRowsPerSweep = 8;
 constexpr size_t kElementsPerTask = 1 << 16;
 
@@ -95,7 +95,7 @@ template <class T>
   }
 }
 
-// Three columns at a time, of which the last may be repeats.
+// Sums three columns at a time. Past the last column, it repeats that one.
 template <class T>
 [[gnu::noinline]] void SumWithoutVectors(const Segment<T>& s) {
   for (size_t first = 0; first < s.columns; first += 3) {

@@ -11,7 +11,7 @@
 
 namespace lanefold::softmax {
 
-// The lines are the panel's rows.
+// The passes for lines that are the panel's rows.
 template <class T>
 struct AlongRows {
   using V = Quad<T>;
@@ -56,13 +56,14 @@ struct AlongRows {
     }
   }
 
-  // The rows must lie end to end. Surplus slots get the last row's sum.
+  // Writes the weights and sums each row's. The rows must lie end to end. Surplus slots get the
+  // last row's sum.
   static void SumWeights(const Panel<T>& panel, LineStats<T>& stats) {
     Weigh(panel.input, panel.output, panel.rows * panel.width);
     SumRows(panel.Outputs(), stats);
   }
 
-  // The same, after FindShifts.
+  // As SumWeights, but first subtracts the shifts that FindShifts has chosen.
   static void SumShiftedWeights(const Panel<T>& panel, LineStats<T>& stats) {
     if constexpr (sizeof(T) == 4) {
       if (panel.width >= kMinRowAlone) {
@@ -85,7 +86,8 @@ struct AlongRows {
       const T* from = Way::Source(panel) + row * panel.stride;
       T* to = panel.output + row * panel.stride;
       T* const last = to + panel.width - 4;
-      // Read before its neighbour is scaled, since the two may overlap.
+      // The last vector is read first, because it may overlap its neighbour, which may be rewritten
+      // in place.
       const V last_result = way(LoadQuad(from + panel.width - 4));
       LANEFOLD_NO_UNROLL
       for (size_t left = groups; left > 0; --left, from += 16, to += 16) {
@@ -99,12 +101,13 @@ struct AlongRows {
   }
 
  private:
-  // Up to here, four rows share the cost of folding their lanes.
+  // Rows up to this long are summed four at a time, to share the cost of folding their lanes.
   static constexpr size_t kMaxShortRow = 64;
   // Sums go to float64 after this many vectors.
   static constexpr size_t kTermsPerPartial = 32;
 
-  // From here, a call for each row costs less than a pass that only shifts.
+  // Rows at least this long are shifted as they are weighed, with a call for each. Shorter ones are
+  // faster with a separate pass that shifts them all.
   static constexpr size_t kMinRowAlone = 256;
 
   static void SumRows(const Panel<T>& panel, LineStats<T>& stats) {

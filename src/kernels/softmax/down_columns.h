@@ -14,7 +14,8 @@ namespace lanefold::softmax {
 template <class T>
 class DownColumns {
  public:
-  // In a panel. They are added in pairs, and then the sum goes up to float64.
+  // The most rows in a panel. They are added in pairs, and their sum is then added to a float64
+  // total.
   static constexpr size_t kMaxRows = 16;
 
   [[gnu::noinline]] static void FindMax(const Panel<T>& shared, LineStats<T>& stats) {
@@ -77,7 +78,8 @@ class DownColumns {
     SumWeights(panel.Outputs(), stats);
   }
 
-  // Row by row: down a column, each load could seem to depend on the store before it.
+  // This goes row by row. Down a column, the processor could take each load to depend on the store
+  // before it.
   template <class Way>
   [[gnu::noinline]] static void Rewrite(const Panel<T>& shared, LineStats<T>& stats) {
     const Panel<T> panel = shared;

@@ -40,7 +40,8 @@ struct Normalizer {
   static constexpr size_t kTileSize = 4096;
 
   static constexpr size_t kElementsPerTask = 1 << 15;
-  // Shorter rows spend too much on folding their lanes, and longer ones are too long for one call.
+  // Rows outside these limits are not taken along their length. For the logarithm, shorter ones
+  // would spend too much on folding their lanes. Longer ones would be too long for one call.
   static constexpr size_t kMinLogRow = 28;
   static constexpr size_t kMaxRow = 1 << 18;
 
@@ -50,7 +51,8 @@ struct Normalizer {
 
   static_assert(kTileSize / 4 / 3 >= Strip<T>::kMinRowsToFold);
 
-  // Four slabs must fit a tile. A wide one fills vectors as it is, so it gains only if it is tiny.
+  // Whether to turn the slabs on their side (tile.h). Four of them must fit a tile. A wide slab
+  // fills vectors as it is, so it gains only if it is tiny.
   bool SuitsTiles() const {
     return lines.width <= kMaxLines / 4 &&
            lines.slab_size() <= (lines.width < 16 ? kTileSize / 4 : 256);

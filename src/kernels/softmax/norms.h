@@ -77,7 +77,7 @@ bool SumsAreModerate(size_t lines, size_t length, const LineStats<T>& stats) {
   return !AnyBitSet(doubts);
 }
 
-// Turns the maxima into shifts for Lowering, and returns whether any is needed: finite, and not
+// Turns the maxima into shifts for Lowering, and returns whether any of them is finite and not
 // zero. A line's shift depends on that line alone, and so do the bits of its results.
 template <class T>
 bool FindShifts(size_t lines, LineStats<T>& stats) {

@@ -64,7 +64,7 @@ struct alignas(16) LineStats {
   }
 };
 
-// The float64 counterpart of PendingExp, which has all its work in the first half.
+// The float64 counterpart of PendingExp. Start does all its work.
 struct FinishedExp {
   F64x4 scale;
 
@@ -141,9 +141,11 @@ struct Group {
   }
 };
 
-// The two ways to rewrite a line's entries, each by two numbers of the line's.
+// Lowering and Scaling are the two ways to rewrite a line's entries. Each takes two numbers from
+// the line's stats.
 
-// The last pass of the logarithm; and with a norm of zero, a shift.
+// Subtracts the maximum and the norm. That is the last pass of the logarithm, and with a norm of
+// zero it shifts a line.
 template <class T>
 struct Lowering {
   static const T* Source(const Panel<T>& panel) { return panel.input; }

@@ -75,7 +75,8 @@ class Strip {
   }
 
   void Softmax(std::span<LineStats<T>> parts, const auto& run) const {
-    // A try without shifts needs the input to be there for a second one.
+    // It tries without shifts only if the output is not the input, since a failed try must read the
+    // input again.
     const bool is_summed =
         panel_.input != panel_.output && LooksModerate(panel_.input, panel_.width);
     if (is_summed) Sum(parts, run, Passes::SumWeights);
@@ -117,7 +118,8 @@ class Strip {
     }
   }
 
-  // Combines what the parts and the folded columns know of each line, and tells them all.
+  // Combines one field of each line's stats across the parts and the folded columns, and stores the
+  // result in all of them.
   template <class Value, class Combine>
   void Share(std::span<LineStats<T>> parts, Value (LineStats<T>::*field)[kMaxLines],
              Combine combine) const {

@@ -36,7 +36,9 @@ class Float32Weight {
  private:
   static constexpr float kStep = 0x1.62e4p-1f;
   static constexpr int kStepsBelowZero = 152;
-  // The unit in the last place of 2, whose bits are a multiple of 2^29 and so leave the product.
+  // The unit in the last place of 2. Adding about 2 rounds to whole steps of it, and leaves their
+  // number in the low bits. The bits of 2 itself are a multiple of 2^29, and so vanish from the
+  // integer product.
   static constexpr float kUnit = 0x1p-22f;
 
   const F32x4 lowest_ = Pinned(-kStepsBelowZero * kStep);
@@ -62,7 +64,8 @@ inline F64x4 MayNeedShift(F64x4 sum, size_t count) {
   return (sum < Filled<F64x4>(2.0 * static_cast<double>(count))) | (Filled<F64x4>(0x1p81) < sum);
 }
 
-// A guess from the first few of at least four elements, at whether weighing them unshifted will do.
+// Guesses from the first few elements whether they can all be weighed without a shift. There must
+// be at least four.
 inline bool LooksModerate(const float* input, size_t count) {
   constexpr size_t kSample = 128;
   F32x4 max = Load(input);
@@ -75,7 +78,9 @@ inline bool LooksModerate(const double* /*input*/, size_t /*count*/) { return fa
 
 // Stores weigh(x) for at least four elements, which may be their own output.
 LANEFOLD_INLINE void WeighBy(const auto& weigh, const float* input, float* output, size_t count) {
-  constexpr size_t kAtOnce = 8;  // Vectors. Even with spills, fewer leave the processor waiting.
+  // This many vectors spill some registers, but with fewer the processor waits for their long
+  // chains.
+  constexpr size_t kAtOnce = 8;
   float* const last = output + count - 4;
   const F32x4 last_input = Load(input + count - 4);
   for (; count >= 4 * kAtOnce; count -= 4 * kAtOnce, input += 4 * kAtOnce, output += 4 * kAtOnce) {
@@ -86,8 +91,8 @@ LANEFOLD_INLINE void WeighBy(const auto& weigh, const float* input, float* outpu
   if (count != 0) Store(last, weigh(last_input));
 }
 
-// Weighs x - shift, with zero for those so near it that they weigh the same. Their powers would be
-// denormals, which processors multiply slowly.
+// Weighs x - shift. A difference so small that it weighs the same as zero is made zero, because its
+// powers would be denormals, which processors multiply slowly.
 [[gnu::noinline]] inline void WeighShifted(const float* input, float* output, size_t count,
                                            float shift) {
   const Float32Weight weight;

@@ -23,7 +23,7 @@ double InterpolateWidely(double low, double high, double fraction) {
   return fraction < 0.5 ? low : fraction > 0.5 ? high : 0;
 }
 
-// Of keys in order, `step` apart.
+// Returns the value at a position among sorted keys, which lie `step` apart.
 template <class K>
 LANEFOLD_INLINE double ValueAt(const Coding<K>& coding, const K* keys, size_t step, Position at) {
   const K* key = keys + static_cast<size_t>(at.rank) * step;
@@ -35,7 +35,7 @@ LANEFOLD_INLINE double ValueAt(const Coding<K>& coding, const K* keys, size_t st
 
 double Interpolate(double low, double high, double fraction) {
   if (fraction == 0 || low == high) return low;
-  // From the nearer end, so that each end is met exactly.
+  // It counts from the nearer end, so that each end is met exactly.
   const double result = fraction == 0.5  ? (low + high) / 2
                         : fraction < 0.5 ? low + (high - low) * fraction
                                          : high - (high - low) * (1 - fraction);

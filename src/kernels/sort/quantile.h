@@ -27,7 +27,9 @@ struct Position {
   double fraction;
 };
 
-// Finite if both are. An infinite neighbour wins; of two, the nearer, and halfway between is 0.
+// Returns the value `fraction` of the way from `low` to `high`, which is finite if both are. If one
+// is infinite, it is the result. Of two opposite infinities the nearer wins, and halfway between
+// them is 0.
 double Interpolate(double low, double high, double fraction);
 
 struct Quantiles {
@@ -35,7 +37,7 @@ struct Quantiles {
   QuantileMethod method;
   bool skips_nan;
 
-  // Of q[i] among `count` > 0 values.
+  // Returns the position of q[i] among `count` > 0 values.
   Position Locate(size_t i, uint64_t count) const;
   // How many values the quantiles are taken among, or 0 if they are NaN. Missing values come as
   // NaN, so `nans` includes them.

@@ -53,7 +53,7 @@ void Keep(const K* keys, size_t count, Pair<K> range, K* to) {
   });
 }
 
-// The greatest key up to `bound`, and the least beyond it.
+// Returns the greatest key up to `bound`, and the least beyond it.
 template <class K>
 Pair<K> Astride(const K* keys, size_t count, K bound) {
   Pair<K> found = {kFirstKey<K>, kLastKey<K>};
@@ -65,7 +65,8 @@ Pair<K> Astride(const K* keys, size_t count, K bound) {
   return found;
 }
 
-// The key of a rank is the greatest that has at most so many below it.
+// Compares all pairs of keys. The key of a rank is the greatest that has at most that many keys
+// below it.
 template <class K>
 Pair<K> RankFew(const K* keys, size_t count, size_t rank) {
   constexpr size_t kLanes = Vec<K>::kLanes;
@@ -166,7 +167,8 @@ void SelectPairs(const K* keys, size_t count, std::span<const size_t> ranks, K* 
 
 template <class K>
 Bracket<K>::Bracket(const K* sample, size_t count, size_t rank, double doubt, K* scratch) {
-  // The number of sampled keys below the true one is binomial. Three deviations seldom fall short.
+  // The number of sampled keys below the wanted one has a binomial distribution, so a margin of
+  // three standard deviations seldom falls short.
   const auto size = static_cast<double>(count);
   const auto middle = static_cast<double>(rank);
   const F64x2 deviation = Sqrt(Splat(middle * (size - middle) / size));

@@ -10,13 +10,15 @@
 
 namespace lanefold::order {
 
-// For each rank, the key that a sort would put there, and the next, or after the last the same one.
-// `scratch` has room for `count` keys. For a single rank it may be `keys`.
+// Finds, for each rank, the key that a sort would put there and the key after it. For the last
+// rank, both are the last key. `scratch` has room for `count` keys, and for a single rank it may be
+// `keys`.
 template <class K>
 void SelectPairs(const K* keys, size_t count, std::span<const size_t> ranks, K* scratch,
                  Pair<K>* pairs);
 
-// A place in stretch `index` of those of length `step`, which no period in the data can follow.
+// Picks a place within stretch number `index`, where the stretches are `step` long. The pick is
+// scrambled, so that it cannot follow a period in the data.
 constexpr uint64_t SamplePlace(uint64_t index, uint64_t step) {
   return index * step + ((index + 1) * (index + 7) * 0x9e3779b97f4a7c15 >> 33) % step;
 }
@@ -27,7 +29,8 @@ template <class K>
 class Bracket {
  public:
   Bracket() = default;
-  // Around `rank` of a sample, by `doubt` times the usual margin. Enough doubt takes in every key.
+  // Sets the bounds around `rank` of a sample, at `doubt` times the usual margin. With enough doubt
+  // they take in every key.
   Bracket(const K* sample, size_t count, size_t rank, double doubt, K* scratch);
 
   // `kept` has the kept() keys so far, and room for `count` more.

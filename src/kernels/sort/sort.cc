@@ -18,7 +18,8 @@ constexpr size_t kMostKeysToRank = 128;
   for (size_t first = 0; first < count; first += 4) {
     const I32x4 own = Load(keys + first);
     const size_t end = std::min(first + 4, count);
-    // Start from its position: it overtakes earlier, lesser keys; later, greater ones overtake it.
+    // A key's place starts as its position. It falls by one for each earlier key that is less, and
+    // rises by one for each later key that is greater.
     I32x4 place = lane + Splat(static_cast<int32_t>(first));
     for (size_t i = 0; i < first; i += 4) {
       place = place + ((Splat(keys[i]) < own) + (Splat(keys[i + 1]) < own)) +
@@ -90,7 +91,8 @@ Positions SortKeys(const int32_t* keys, size_t count, int32_t* scratch) {
   return SortByDigits(keys, count, scratch);
 }
 
-// An insertion sort without branches: from where a new key belongs, each displaces the next.
+// This is an insertion sort without branches. From the place where a new key belongs, each key
+// displaces the next.
 void SortLanes(const int32_t* keys, size_t rows, size_t length, size_t k, int32_t* order) {
   const int32_t* row[4];
   for (size_t lane = 0; lane < 4; ++lane) row[lane] = keys + std::min(lane, rows - 1) * length;

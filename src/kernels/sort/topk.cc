@@ -60,8 +60,8 @@ bool HasShortRows(const TopKProblem& p) {
 
 bool Screens(const TopKProblem& p) { return !HasShortRows(p) && p.k <= p.length / 4; }
 
-// More groups raise the bar, but their maxima have to be sorted too. An odd number of vectors
-// keeps them out of step with data whose period is a power of two.
+// How many groups FindBar uses. More of them raise the bar, but their maxima have to be sorted too.
+// An odd number of vectors keeps them out of step with data whose period is a power of two.
 size_t GroupCount(const TopKProblem& p) {
   return RoundUp(std::max(p.k + p.k / 2, std::min<size_t>(p.length / 32, 16)), 4) | 4;
 }
@@ -92,9 +92,10 @@ struct Workspace {
   int32_t* positions;  // Where each key came from; only if rows are screened.
 };
 
-// Deals all but the last count % 4 values out to the groups, and raises their maxima. The lanes
-// take turns, lest every fourth value be the great ones. A NaN may hide others, which only lowers
-// the bar.
+// Raises the maxima of `groups` interleaved groups by the values, ignoring the last count % 4. Each
+// vector of maxima is rotated by one lane at every step. Otherwise, if every fourth value were
+// great, they would all fall to a quarter of the groups, and the bar would be low. A NaN may hide
+// other values from a maximum, which lowers the bar but cannot make the result wrong.
 template <class T>
 [[gnu::noinline]] void RaiseMaxima(const T* values, size_t count, size_t groups, T* maxima) {
   for (; count >= 4 * groups; count -= 4 * groups, values += 4 * groups) {
@@ -111,9 +112,9 @@ template <class T>
   }
 }
 
-// A value that at least k of the row reach: the k-th greatest maximum of interleaved groups.
-// Interleaving spreads neighbours over all groups, so a sorted row gets the best bar, not the
-// worst.
+// Returns the bar, a value that at least k of the row reach: the k-th greatest of the groups'
+// maxima. The groups are interleaved so that neighbours fall to different ones, and a sorted row
+// then gets the highest bar possible.
 template <class T>
 T FindBar(const TopKProblem& p, const T* row, const Workspace& work) {
   const size_t groups = GroupCount(p);
@@ -175,14 +176,16 @@ template <class T>
   T bar = FindBar(p, row, work);
   size_t held = 0;
   if (bar == kLeast<T>) {
-    // No lower bar can let in its ties, but only the first k values could win as such.
+    // The bar cannot be lowered to let in the values that equal it. But if any of those are among
+    // the best k, they are among the row's first k values, so those are held from the start.
     for (; held < p.k; ++held) work.positions[held] = static_cast<int32_t>(held);
   } else {
     bar = JustBelow(bar);
   }
   for (size_t next = held; next < p.length;) {
     if (held + kStep > work.capacity) {
-      // Many ties, or bad luck. From now on a value has to beat the k-th so far.
+      // Too many values have cleared the bar, through ties or bad luck. Only the best k are kept,
+      // and from now on a value has to beat the last of them.
       KeepBest(row, held, p.k, work, best);
       std::copy_n(best, p.k, work.positions);
       held = p.k;
@@ -259,7 +262,8 @@ template <class T>
 template <class T>
 void Run(const TopKProblem& p, const void* input, void* values, int32_t* indices,
          std::span<int32_t> scratch, ThreadPool* pool) {
-  // A task needs a workspace, so there is one a thread. No result depends on how rows are shared.
+  // Each task needs a workspace, so there is one task for each thread. No result depends on how the
+  // rows are shared out.
   const auto words = static_cast<size_t>(TopKScratchWords(p, 1));
   const size_t tasks = words == 0 ? 1 : scratch.size() / words;
   const size_t rows_per_task = DivideRoundingUp(p.rows, tasks);

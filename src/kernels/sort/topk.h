@@ -18,7 +18,7 @@ struct TopKProblem {
   size_t k;
 };
 
-// The scratch that lets up to `threads` threads work. That for one is the least that TopK takes.
+// How much scratch lets up to `threads` threads work. TopK needs at least the amount for one.
 uint64_t TopKScratchWords(const TopKProblem& problem, size_t threads);
 
 // Writes [rows, k] values and their positions, greatest first, and of equal values the earlier

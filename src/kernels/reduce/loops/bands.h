@@ -12,7 +12,8 @@ namespace lanefold::reduce {
 // on.
 template <class F, size_t kRows>
 LANEFOLD_INLINE void Sweep(const Block& block, size_t first_row, const auto& visit) {
-  // Steps, not a table of rows, which would take more registers than there are.
+  // The rows are reached by a stride, because a table of them would take more registers than there
+  // are.
   const size_t stride = block.rows[1].offset - block.rows[0].offset;
   const int32_t position = block.rows[first_row].position;
   const int32_t step = block.rows[1].position - block.rows[0].position;
@@ -32,7 +33,7 @@ LANEFOLD_INLINE void Sweep(const Block& block, size_t first_row, const auto& vis
   }
 }
 
-// Sets `states` to those of all but the last band's rows.
+// Folds all the rows but the last band's into `states`.
 template <class F>
 [[gnu::noinline]] void TakeLeadingBands(const Block& shared_block, StateOf<F>* states) {
   const Block block = shared_block;  // A copy, which stores to the states cannot alias.
@@ -40,7 +41,8 @@ template <class F>
                          LANEFOLD_INLINE_LAMBDA { states[unit] = take(F::Identity()); };
   const auto go_on = [&](size_t unit, const auto& take)
                          LANEFOLD_INLINE_LAMBDA { states[unit] = take(states[unit]); };
-  // Rows that fill no band come first, so that their sum is no deeper than a band's and one step.
+  // The rows that fill no band come first. That way their sum is rounded at most once more than a
+  // band's.
   const size_t end = block.rows.size() - kBandRows;
   size_t row = end % 2 != 0 ? 1 : end % kBandRows != 0 ? 2 : kBandRows;
   if (row == 1) Sweep<F, 1>(block, 0, start);

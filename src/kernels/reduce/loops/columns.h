@@ -9,7 +9,7 @@ namespace lanefold::reduce {
 
 enum class Spacing : uint8_t {
   kAnywhere,  // Each unit has a start.
-  kAdjacent,  // So has each, but a group's first says it all.
+  kAdjacent,  // A group's units are neighbours, so only its first start is read.
   kPairs,     // Each half of a unit has a start.
 };
 
@@ -67,7 +67,8 @@ class ColumnGroup {
 
   LANEFOLD_INLINE States TakePairs(States states, const Row* row, const Row* end) const {
     if constexpr (F::kMultiplies && sizeof(typename In::Element) == 4) {
-      // A product's step costs as much as its factors, so it takes as many as it can.
+      // A product normalises its state at each step, which costs as much as the multiplications. So
+      // a step takes as many factors as cannot overflow.
       LANEFOLD_NO_UNROLL
       for (; end - row >= 4; row += 4) TakeEach(states, row[0], row[1], row[2], row[3]);
     }
@@ -81,7 +82,7 @@ class ColumnGroup {
     for (size_t i = 0; i < kUnits; ++i) states[i] = Take<F>(states[i], At(i, rows)...);
   }
 
-  // By reference, so that the position is loaded straight into every lane.
+  // `row` is passed by reference, so that its position is loaded straight into every lane.
   LANEFOLD_INLINE Term<F> At(size_t unit, const Row& row) const {
     const Site<V> site = {centers_[unit], Splat(row.position), parameter_};
     if constexpr (kSpacing == Spacing::kPairs) {
@@ -111,7 +112,7 @@ LANEFOLD_INLINE void ForEachGroup(const Block& block, const auto& visit) {
   }
 }
 
-// `kUnits` is how many it works on at once: a group of starts' worth, or fewer for smaller code.
+// The loop works on `kUnits` units at once: a whole group's, or fewer to make the code smaller.
 template <class F, class Sink, Spacing kSpacing,
           size_t kUnits = kSpacing == Spacing::kPairs ? kStartsPerGroup / 2 : kStartsPerGroup>
 Doubts Columns(const Block& shared_block) {
@@ -131,8 +132,8 @@ Doubts Columns(const Block& shared_block) {
   return sink.doubts();
 }
 
-// A whole reduction of so few rows, numbered `kRow`, that a loop over them would cost more than
-// they do.
+// For a whole reduction of a few rows, numbered `kRow`. They are unrolled, because a loop over them
+// would cost more than reading them.
 template <class F, class Sink, Spacing kSpacing, int32_t... kRow>
 Doubts ColumnsOfFewRows(const Block& shared_block) {
   const Block block = shared_block;
@@ -147,7 +148,7 @@ Doubts ColumnsOfFewRows(const Block& shared_block) {
   return sink.doubts();
 }
 
-// For a writing sink.
+// Picks an unrolled loop for two to four rows. The sink must be a writing one.
 template <class F, class Sink, Spacing kSpacing>
 Doubts TunedColumns(const Block& block) {
   static constexpr InnerLoop kByRows[] = {Columns<F, Sink, kSpacing>,

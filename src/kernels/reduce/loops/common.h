@@ -77,7 +77,8 @@ LANEFOLD_INLINE StateOf<F> Take(StateOf<F> state, Terms... terms) {
   }
 }
 
-// For a state that began with a term: makes a sum of negative zeros zero, as the other loops do.
+// A state that began with a term, not with the identity, may be a sum of -0. This makes it 0, as
+// the other loops give.
 template <class F>
 LANEFOLD_INLINE StateOf<F> FromIdentity(StateOf<F> state) {
   if constexpr (!F::kSelects) state = F::Append(F::Identity(), state);
@@ -110,7 +111,8 @@ LANEFOLD_INLINE WideOf<F> JoinWide(WideOf<F> a, WideOf<F> b) {
   return F::Merge(a, b);
 }
 
-// Given as many vectors as one has lanes: lane i of the result is all the lanes of vectors[i].
+// Takes as many vectors as one has lanes. Lane i of the result is the join of all the lanes of
+// vectors[i].
 template <auto kJoin, class V, size_t kCount = V::kLanes>
 LANEFOLD_INLINE V JoinLanes(const V* vectors) {
   if constexpr (kCount == 1) {
@@ -122,7 +124,8 @@ LANEFOLD_INLINE V JoinLanes(const V* vectors) {
   }
 }
 
-// `position` is at or before that of the state's first element.
+// Widens a state. A coarse fold also notes `position`, which must be at or before that of the
+// state's first element.
 template <class F>
 LANEFOLD_INLINE WideOf<F> WidenAt(StateOf<F> state, int32_t position) {
   if constexpr (F::kCoarse) return F::Shift(F::Widen(state), Splat(position));

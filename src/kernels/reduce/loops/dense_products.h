@@ -1,6 +1,6 @@
-// The products of short rows of float32 that lie end to end. Up to twelve factors need no exponent
-// of their own: each half stays within float64's range, and the whole leaves it only where it has
-// long since left float32's.
+// The products of short rows of float32 that lie end to end. Up to twelve factors need no separate
+// exponent. The product of each six stays within float64's range, and if the whole leaves it, the
+// float32 result is zero or infinite anyway.
 #pragma once
 
 #include <algorithm>
@@ -11,7 +11,8 @@
 
 namespace lanefold::reduce {
 
-// a × b, but a zero of its sign where both are tiny. That could be a denormal, which is slow.
+// Returns a × b, or a zero of the same sign if both are tiny. The true product could then be a
+// denormal, which is slow to compute.
 LANEFOLD_INLINE F64x4 TimesUnlessTiny(F64x4 a, F64x4 b) {
   const F64x4 sign = Doubles(-0.0);
   const F64x4 size = AndNot(b, sign);

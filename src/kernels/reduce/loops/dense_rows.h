@@ -17,7 +17,7 @@ LANEFOLD_INLINE FourRows<F> RowsEndToEnd(const std::byte* at, size_t run) {
   return {at, {0, bytes, 2 * bytes, 3 * bytes}, Site<typename F::V>{}};
 }
 
-// Puts fold(rows) for each unit's FourRows.
+// Calls fold(rows) with each unit's FourRows, and gives the result to the sink.
 template <class F, class Sink>
 LANEFOLD_INLINE Doubts ForEachDenseUnit(const Block& block, size_t run, const auto& fold) {
   Sink sink(block);

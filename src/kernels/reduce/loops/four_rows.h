@@ -23,7 +23,7 @@ struct FourRows {
   std::array<size_t, 4> starts;
   Site<V> site;
 
-  // The same outputs' `row`.
+  // Moves to another row of the same four outputs.
   LANEFOLD_INLINE FourRows From(Row row) const {
     return {at + row.offset, starts, {site.center, Splat(row.position), site.parameter}};
   }
@@ -52,7 +52,8 @@ struct FourRows {
       state = Take<F>(state, At(a, 0), At(b, 1), At(c, 2), At(d, 3));
     }
     if (run == 0) return state;
-    // A sum takes the rest as one step.
+    // A sum adds the last one to three elements among themselves first, so that they cost the
+    // running state only one rounding.
     State rest = kHasShortBlocks<F> ? F::Identity() : state;
     if (run >= 2) {
       const V ab = In::ReadPairs(Address(0), Address(1));
@@ -67,9 +68,9 @@ struct FourRows {
     }
   }
 
-  // For a product of float32 in float64 lanes: the state of `kCount` elements of each row from
-  // `first` on. Those lanes come in pairs, so most of the transposing can wait until there are
-  // fewer.
+  // For a product of float32 in float64 lanes: returns the state of `kCount` elements of each row
+  // from `first` on. Pairs of elements are multiplied as they lie, and only their products are
+  // transposed.
   template <size_t kCount>
   LANEFOLD_INLINE State Factors(ptrdiff_t first) const {
     if constexpr (kCount == 1) {
@@ -87,7 +88,7 @@ struct FourRows {
     }
   }
 
-  // The rest give each row a state of its own, and are for folds without a center.
+  // The methods below give each row a state of its own. They are for folds without a center.
 
   LANEFOLD_INLINE void TakeVectors(States& states, auto... elements) const {
     LANEFOLD_UNROLL
@@ -107,7 +108,8 @@ struct FourRows {
         terms[i] = VectorAt(row, static_cast<int32_t>(4 * i));
       Term<F>& last = terms[kVectors - 1];
       last = VectorAt(row, kVectors == 1 ? 0 : static_cast<int32_t>(run) - 4);
-      // To a selection, an element seen twice makes no difference; to a sum, nor does a zero.
+      // The last vector overlaps the one before. A selection may see an element twice, but a sum
+      // must have zeros in its place.
       if constexpr (!F::kSelects && kVectors > 1) last.values = last.values & tail;
       states[row] = Tree<F, kVectors>(terms);
       if (kVectors > kMaxTreeVectors && row < 3) Settle(states[row]);
@@ -135,7 +137,8 @@ struct FourRows {
     return Map<F>(At(In::ReadPairs(Address(row, element), Address(row + 1, element)), 0));
   }
 
-  // A product's step costs as much as several factors, so it takes as many as it can.
+  // A product normalises its state at each step, which costs as much as several multiplications. So
+  // a step takes as many factors as cannot overflow.
   LANEFOLD_INLINE State TakeFactors(State state, size_t run) {
     LANEFOLD_NO_UNROLL
     for (; run >= kMaxFactors; run -= kMaxFactors, Advance(kMaxFactors))

@@ -25,8 +25,8 @@ LANEFOLD_INLINE WideOf<F> TakeLongRow(WideOf<F> total, const std::byte* at, size
     position += elements;
   };
 
-  // Two states, so that a step need not wait for the last one's whole chain. If the row is long
-  // enough they each take half of it, since memory delivers two streams faster than one.
+  // There are two states, so that the additions of one need not wait for the other's. If the row is
+  // long enough they each take half of it, since memory delivers two streams faster than one.
   size_t steps_left = run / (8 * kLanes);
   run %= 8 * kLanes;
   const bool in_halves = F::kCoarse || steps_left * 4 * kVectorBytes<F> >= kPageBytes;
@@ -54,7 +54,8 @@ LANEFOLD_INLINE WideOf<F> TakeLongRow(WideOf<F> total, const std::byte* at, size
   if (in_halves) advance(gap);
   if (run == 0) return total;
 
-  const int32_t first = std::max(position - kLanes, 0);  // The tail may reach back.
+  // The last vector ends with the row, and so may begin before `position`.
+  const int32_t first = std::max(position - kLanes, 0);
   StateOf<F> state = F::Identity();
   LANEFOLD_NO_UNROLL
   for (; run >= kLanes; run -= kLanes) {

@@ -9,8 +9,8 @@
 
 namespace lanefold::reduce {
 
-// A sum's row that is too long for one state must be alone in its block, and the sink a merging
-// one: it is put there piece by piece.
+// If a sum's row is too long for one state, it goes to the sink piece by piece. It must then be
+// alone in its block, and the sink must be a merging one.
 template <class F, class Sink>
 Doubts RowsByLane(const Block& shared_block) {
   const Block block = shared_block;  // A copy, which the sink's stores cannot alias.
@@ -62,7 +62,8 @@ Doubts RowsOfTwo(const Block& shared_block) {
   return sink.doubts();
 }
 
-// Each row is read with the element before it, but the first with the one after.
+// A vector holds a row and one other element, which is ignored. That is the element before the row,
+// except for an output's first row, which may have none before it.
 template <class F, class Sink>
 Doubts RowsOfThree(const Block& shared_block) {
   const Block block = shared_block;
@@ -92,7 +93,7 @@ Doubts RowsOfThree(const Block& shared_block) {
   return sink.doubts();
 }
 
-// An index does without those two: in TF.js it has one axis, and so one row an output.
+// An index needs neither of those loops: in TF.js it has one axis, and so one row for each output.
 template <class F, class Sink>
 Doubts TunedRowsByLane(const Block& block) {
   if constexpr (!F::kHasPositions) {

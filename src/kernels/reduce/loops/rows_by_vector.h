@@ -31,7 +31,7 @@ Doubts RowsOfVectors(const Block& shared_block) {
   return sink.doubts();
 }
 
-// For a selection.
+// For folds that select, such as max and argmax.
 template <class F, class Sink>
 Doubts SelectAlongRows(const Block& shared_block) {
   const Block block = shared_block;
@@ -43,7 +43,8 @@ Doubts SelectAlongRows(const Block& shared_block) {
       rows.site.position = rows.site.position + LaneNumbers();
       size_t left = block.run;
       if constexpr (F::kHasPositions) {
-        // With two vectors of state a row, there are no registers for more than one of elements.
+        // Each row's state takes two vectors, which leaves registers for only one vector of its
+        // elements at a time.
         LANEFOLD_NO_UNROLL
         for (; left > 4; left -= 4, rows.Advance(4)) rows.TakeVectors(states, 0);
         rows.TakeVectors(states, static_cast<int32_t>(left) - 4);
@@ -58,7 +59,8 @@ Doubts SelectAlongRows(const Block& shared_block) {
   return sink.doubts();
 }
 
-// For a sum of rows of more than kMaxTreeVectors. It goes up to a wide total piece by piece.
+// For a sum whose rows have more than kMaxTreeVectors vectors. Each piece of a row is added to a
+// wide total before it has been rounded too often.
 template <class F, class Sink>
 Doubts SumAlongRows(const Block& shared_block) {
   const Block block = shared_block;
@@ -69,7 +71,8 @@ Doubts SumAlongRows(const Block& shared_block) {
   ForEachUnit<F>(block, [&](size_t unit, const FourRows<F>& outputs) LANEFOLD_INLINE_LAMBDA {
     WideOf<F> total = F::Widen(F::Identity());
     for (const Row row : block.rows) {
-      // The first step takes the last vector, and leaves whole pairs.
+      // The first step takes the row's last vector with its first one or two, so that whole pairs
+      // are left.
       FourRows<F> rows = outputs.From(row);
       auto states =
           vectors % 2 != 0 ? rows.template Trees<3>(run, tail) : rows.template Trees<2>(run, tail);

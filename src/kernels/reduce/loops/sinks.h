@@ -12,7 +12,8 @@
 
 namespace lanefold::reduce {
 
-// Adds up the totals that it is shown: that sum is finite only if they all are.
+// Notices whether any total is NaN, infinite or huge, by adding them all up and testing that one
+// sum.
 template <class F>
 class TotalsWatch {
  public:
@@ -39,7 +40,8 @@ class TotalsWatch {
   F64x2 probe_ = Splat(0.0);
 };
 
-// Ends states or accumulators, and writes the results.
+// Applies the ending to states or accumulators, writes the results, and notes any doubts about
+// them.
 template <class F, class Ending, class Out>
 class Results {
  public:

@@ -1,5 +1,6 @@
-// The first half of a small window's work: its rows are folded into one, element by element. The
-// outputs of a stretch have their rows end to end, so this takes whole vectors whatever the run.
+// Folds the several short rows of each output, such as a small window has, into one row, element by
+// element. Neighbouring outputs have their rows end to end, so this takes whole vectors whatever
+// the run.
 #pragma once
 
 #include <algorithm>

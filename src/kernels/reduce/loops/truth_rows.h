@@ -13,7 +13,7 @@
 
 namespace lanefold::reduce {
 
-// A writing loop. `kAll` seeks a byte that is zero, and otherwise it seeks one that is not.
+// A writing loop. For `all` it seeks a byte that is zero, and for `any` one that is not.
 template <bool kAll>
 Doubts TruthsOfRows(const Block& shared_block) {
   const Block block = shared_block;  // A copy, which stores to the outputs cannot alias.
@@ -48,7 +48,8 @@ Doubts TruthsOfRows(const Block& shared_block) {
     return 0;
   }
 
-  // A row is read with the bytes before it, unless it is too near the start of the block.
+  // A short row is loaded as the end of a vector, whose other bytes are masked off. Rows too near
+  // the start of the block for that go byte by byte.
   size_t near = 0;
   while (near < count && block.starts[near] + run < 16) ++near;
   write_each(0, near, [&](const uint8_t* at) LANEFOLD_INLINE_LAMBDA {
@@ -64,8 +65,9 @@ Doubts TruthsOfRows(const Block& shared_block) {
   return 0;
 }
 
-// Spreads sixteen rows, which lie end to end, to `kSlot` bytes each. Narrowing then leaves a byte a
-// row, and since it saturates, that is zero only if all its sought bytes were.
+// Searches sixteen rows that lie end to end. Each is first spread to `kSlot` bytes. Repeated
+// narrowing then leaves one byte for each row. Since narrowing saturates, that byte is zero only if
+// the row has no sought byte.
 template <bool kAll, size_t kSlot, size_t kVectors = kSlot>
 LANEFOLD_INLINE U8x16 SeekInRows(const uint8_t* at, size_t run, U8x16 spread) {
   if constexpr (kVectors == 1) {
@@ -80,7 +82,8 @@ LANEFOLD_INLINE U8x16 SeekInRows(const uint8_t* at, size_t run, U8x16 spread) {
   }
 }
 
-// Enough for a first step that reads past its rows, and a last one that reads before them.
+// With this many rows, the first step may read past its rows and the later ones before theirs,
+// without leaving the block.
 inline constexpr size_t kMinRowsInSlots = 24;
 
 template <bool kAll, size_t kSlot>

@@ -7,8 +7,8 @@
 
 namespace lanefold::reduce {
 
-// The two directions. `Pick` keeps `a` on a tie, and if either is NaN. `a` matches `b` if it
-// beats it or ties.
+// Least and Greatest are the two directions of a search. `Pick` keeps `a` on a tie, and if either
+// is NaN. `a` matches `b` if it beats it or ties with it.
 
 struct Least {
   template <class In>
@@ -67,8 +67,9 @@ struct BestNumber : Fold<BestNumber<In, Order, Key>, In> {
   LANEFOLD_INLINE static V Combine(V a, V b) { return Order::Pick(a, b); }
 };
 
-// The same, but NaN wins. f32x4.max would do that in eight instructions on x86. Here a mask of the
-// lanes that have met only numbers takes one comparison for every two elements.
+// The least or greatest Key(x), or NaN if there is one. f32x4.max would do that in eight
+// instructions on x86. Here the state has a mask of the lanes that have met only numbers, which
+// takes one comparison for every two elements.
 template <class In, class Order, class Key = Itself>
 struct BestOrNan : Fold<BestOrNan<In, Order, Key>, In> {
   using V = typename In::Vector;
@@ -105,7 +106,7 @@ struct Bounds : Fold<Bounds<In>, In> {
   }
 };
 
-// One of those, or NaN if there were elements but no number.
+// The ending of nanMin and nanMax: one of the Bounds, or NaN if there were elements but no number.
 template <class Order>
 struct AsBound {
   template <class V>
@@ -131,12 +132,13 @@ struct Position : Fold<Position<In, Order, kTakesLast>, In> {
   using State = Pair<V, I32x4>;
   static constexpr bool kSelects = true;
   static constexpr bool kHasPositions = true;
-  // Joining the lanes of states costs too much for rows any shorter.
+  // Rows up to this long go by lane, because joining the lanes of this state is costly.
   static constexpr size_t kMaxRunByLane = 20;
   static constexpr size_t kMaxDenseRun = kMaxRunByLane;
 
   static V Worst() { return BestNumber<In, Order>::Identity(); }
-  // Any number takes the last of ties from the identity, whose position -1 thus means none so far.
+  // When the last of ties wins, any number replaces the identity, even the worst. So the position
+  // -1 means that there has been no number so far.
   static State Identity() { return {Worst(), Splat(kTakesLast ? -1 : 0)}; }
   LANEFOLD_INLINE static State Take(State best, V x, Site<V> site) {
     // Asking whether the best has changed, not whether `x` beats it, frees x's register at once.
@@ -146,15 +148,18 @@ struct Position : Fold<Position<In, Order, kTakesLast>, In> {
     // A later position is a greater one, so Max can do a select's work in fewer instructions.
     return {next, Max(best.second, position)};
   }
-  // For vectors at `position` and every `step` after it. The first of their best lies as many steps
-  // on as there are running bests that it beats, and counting those is less work than Take's.
+  // Takes several vectors, which lie at `position` and every `step` after it. It keeps the best so
+  // far after each. The overall best first appears after all those running bests that it beats, so
+  // counting them gives its step, with less work than a Take for each vector.
   template <class... Vectors>
     requires(!kTakesLast)
   LANEFOLD_INLINE static State TakeSteps(State best, I32x4 position, I32x4 step, Vectors... xs) {
-    // Starting afresh spares each step the wait for the whole chain of the one before.
+    // The running bests start from the worst value, not from `best`, so that this call need not
+    // wait for the result of the one before.
     V last = Worst();
     const V running[] = {(last = Order::Pick(last, xs))...};
-    I32x4 beaten = Splat(0);  // Negated, as a mask is -1.
+    // This count is negative, because a true comparison is -1.
+    I32x4 beaten = Splat(0);
     LANEFOLD_UNROLL
     for (size_t i = 0; i + 1 < sizeof...(xs); ++i)
       beaten = beaten + ToIntMask(Order::Beats(last, running[i]));
@@ -162,7 +167,8 @@ struct Position : Fold<Position<In, Order, kTakesLast>, In> {
     return {Order::Pick(best.first, last), Max(best.second, (position - beaten * step) & wins)};
   }
   LANEFOLD_INLINE static State Merge(State a, State b) {
-    // A beaten position becomes -1: the least of all, or without a sign the greatest.
+    // The position of the side that loses becomes -1. That is the least signed number and the
+    // greatest unsigned one, so neither Max nor the unsigned minimum picks it.
     const I32x4 of_a = a.second | ToIntMask(Order::Beats(b.first, a.first));
     const I32x4 of_b = b.second | ToIntMask(Order::Beats(a.first, b.first));
     return {Order::Pick(a.first, b.first),

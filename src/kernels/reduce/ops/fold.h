@@ -10,8 +10,9 @@
 //   Wide Widen(state)
 //   Wide Merge(wide, wide)   For any number of elements, in any order.
 //
-// In place of Map, one that gains nothing by trees has Take(state, vector, site), and gets the
-// vectors in order. To save work, it may add MapTwo to Map, or TakeSteps to Take; see extremes.h.
+// A fold that gains nothing by trees has Take(state, vector, site) in place of Map, and gets the
+// vectors in order. To save work, a fold may add MapTwo to Map, or TakeSteps to Take; see
+// extremes.h.
 //
 // A fold whose floats can overflow or underflow on the way to a result that does not says so by
 // `Over<Source>`, the same fold over other lanes. It then gets loops to rescue it; see rescue.h.
@@ -50,7 +51,7 @@ struct Fold {
   static constexpr bool kHasPositions = false;
   // Whether it picks among the elements, so that taking one twice makes no difference.
   static constexpr bool kSelects = false;
-  // As in ReduceKernel.
+  // These three become the fields of ReduceKernel that have the same names.
   static constexpr bool kHasShortBlocks = true;
   static constexpr size_t kMaxRunByLane = 3;
   static constexpr size_t kMaxDenseRun = 32;
@@ -76,7 +77,7 @@ struct Fold {
   LANEFOLD_INLINE static Wide Merge(Wide a, Wide b) {
     return Self::Combine(a, b);
   }
-  // Accounts for elements that lie `distance` positions later than their sites said.
+  // Adds `distance` to the positions that the accumulator holds, if it holds any.
   template <class Wide>
   LANEFOLD_INLINE static Wide Shift(Wide wide, I32x4 /*distance*/) {
     return wide;

@@ -1,5 +1,6 @@
 // The two steps of a power norm in which a float64 could leave its range on the way to a result
-// within it. Small orders do that: (10^-330)^0.01 is a twentieth of a per cent.
+// within it. That matters for small orders: a ratio of 10^-330 underflows, but its power 0.01 is
+// 0.0005.
 #pragma once
 
 #include "src/base/exp.h"
@@ -14,7 +15,7 @@ inline F64x2 LogOfRatio(F64x2 part, F64x2 whole) {
   return Select(underflows, Log(part) - Log(whole), Log(ratio));
 }
 
-// x e^exponent.
+// Returns x e^exponent, even if the exponential alone would overflow.
 inline F64x2 TimesExp(F64x2 x, F64x2 exponent) {
   const F64x2 overflows = exponent > Splat(700.0);
   if (!AnyBitSet(overflows)) return x * Exp(exponent);

@@ -18,7 +18,8 @@ struct Product : Fold<Product<In>, In> {
   using Wide = Pair<F64x4, F64x4>;
   static constexpr bool kHasShortBlocks = false;
   static constexpr bool kMultiplies = true;
-  // Joining the lanes of a long row takes three more steps, and its tail as many as eight.
+  // Rows of 4-byte elements go by lane until they are very long, because a long row takes three
+  // more steps to join its lanes, and up to eight for its tail.
   static constexpr size_t kMaxRunByLane = sizeof(typename In::Element) == 4 ? 2047 : 3;
   static constexpr size_t kMaxDenseRun = kMaxRunByLane;
   // Four factors of a narrower type stay within float64's range.
@@ -42,8 +43,9 @@ struct Product : Fold<Product<In>, In> {
   }
 
  private:
-  // Brings a normal fraction into [1, 16). The scale's exponent is the complement of the
-  // fraction's, but for its last two bits: with those fixed, the scale is never zero or infinite.
+  // Multiplies a normal fraction by the power of two that brings it into [1, 16). That scale is
+  // made by inverting the fraction's exponent bits. Its last two bits are fixed, so the scale is
+  // never zero or infinite, and a zero, an infinity or a NaN stays what it is.
   LANEFOLD_INLINE static State Normalized(State state) {
     const F64x4 scale = {ScaleFor(state.first.low), ScaleFor(state.first.high)};
     const I32x4 biased = Odds(BitCast<I32x4>(scale.low), BitCast<I32x4>(scale.high)) >> 20;

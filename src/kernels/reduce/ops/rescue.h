@@ -27,7 +27,8 @@ template <class F, class Ending>
 inline constexpr SafeRange kSafeRange = [] {
   if constexpr (NeedsRescue<F>) {
     using Limits = std::numeric_limits<typename F::In::Element>;
-    // A float32 state has under 2^7 terms. A float64 one has more, being merged on the way.
+    // No sum of terms under 2^kHugeTerm overflows. A float32 state has under 2^7 terms; a float64
+    // one has more, because it is merged with others before it is checked.
     constexpr int kHugeTerm = Limits::max_exponent - (sizeof(typename F::V) == 16 ? 8 : 24);
     if (!F::kSquares) return SafeRange{.huge_element = PowerOfTwo(kHugeTerm)};
 
@@ -36,7 +37,8 @@ inline constexpr SafeRange kSafeRange = [] {
     constexpr int kLeastSum = Limits::min_exponent + 31;
     constexpr int kLeast = F::kCentered ? Limits::min_exponent + 5 : kLeastSum;
     constexpr bool kTakesRoot = requires { Ending::kTakesRoot; };
-    // A deviation can be twice the largest element, or just the last place of the smallest.
+    // The limits on elements leave margins, because a deviation from the mean can be twice the
+    // largest element, or as small as the last place of the smallest.
     return SafeRange{.huge_element = PowerOfTwo(kHugeTerm / 2 - 4),
                      .tiny_element = PowerOfTwo(Limits::min_exponent / 2 + Limits::digits + 6),
                      .least_output = PowerOfTwo(kTakesRoot ? kLeast / 2 : kLeast),

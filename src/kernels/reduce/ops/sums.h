@@ -184,8 +184,8 @@ struct AsVariance {
     return Of(counted.first, ToDouble(counted.second), totals.parameter);
   }
 
-  // The subtraction cancels only where the deviations are a few ulp, and then the products are
-  // exact.
+  // float32 is enough here. The subtraction cancels only if the deviations are a few units in the
+  // last place of the mean, and then both products are exact.
   static F32x4 ApplyToState(Pair<F32x4, F32x4> deviations, const Totals& totals) {
     const auto [drift, squares] = deviations;
     const F32x4 about_the_mean = squares * Splat(static_cast<float>(totals.count)) - drift * drift;
@@ -198,7 +198,8 @@ struct AsVariance {
   static F64x4 Of(Pair<Total<V>, Total<V>> deviations, F64x4 count, double correction) {
     const F64x4 drift = ValueOf(deviations.first);
     const F64x4 squares = ValueOf(deviations.second);
-    // Times the count, so that there is only one division.
+    // This is the sum of squares about the true mean, times the count, so that there is only one
+    // division.
     const F64x4 about_the_mean = squares * count - drift * drift;
     return Max(about_the_mean, Doubles(0)) / (count * Max(count - Doubles(correction), Doubles(0)));
   }
@@ -225,7 +226,8 @@ struct AsLogSum {
   static F64x4 Apply(auto total, const Totals& /*totals*/) { return Log(ValueOf(total)); }
 };
 
-// In the last two, a center that is not finite (or a norm's that is zero) is the answer itself.
+// In the next two endings, a center that is not finite is itself the answer. So is a norm's center
+// of zero.
 
 struct AsLogSumExp {
   static F64x4 Apply(auto total, const Totals& totals) {

@@ -15,8 +15,8 @@
 
 namespace lanefold::reduce {
 
-// The lanes in which elements of type `E` are compared; float lanes that hold them exactly; and
-// lanes in which a few of them add as accurately as a mean needs.
+// The vectors that elements of type `E` are read into. `In` is for comparing them, `FloatIn` has
+// floats that hold them exactly, and `SumIn` adds a few of them as accurately as a mean needs.
 template <class E, class Compared, class Floats, class Added>
 struct LanesAre {
   using In = Source<E, Compared>;

@@ -27,9 +27,8 @@ inline constexpr InnerLoops kFewestLoops = [] {
   return loops;
 }();
 
-// The kernel that folds by `F`, ends by `Ending` and writes `Out`s, with the fewest loops.
-// `kOther` is its `center` if the fold is centered, and else its
-// `for_short_rows`.
+// The kernel that folds by `F`, ends by `Ending` and writes `Out`s, with the fewest loops. `kOther`
+// is its `center` if the fold is centered, and else its `for_short_rows`.
 template <class F, class Ending, class Out = typename F::In::Real,
           const ReduceKernel* kOther = nullptr>
 inline constexpr ReduceKernel kKernel = [] {
@@ -62,7 +61,7 @@ inline constexpr ReduceKernel kKernel = [] {
   return kernel;
 }();
 
-// The same, with the loops for adjacent and for wide columns added.
+// A kKernel with the loops for adjacent and for wide columns added.
 template <class F, class Ending, class Out = typename F::In::Real,
           const ReduceKernel* kOther = nullptr>
 inline constexpr ReduceKernel kQuickKernel = [] {
@@ -102,7 +101,8 @@ inline constexpr InnerLoops kEveryLoop = {
     .rows_by_vector = RowsByVector<F, Sink>,
 };
 
-// With every loop. That takes several times the bytes, so it is for the ops that are used most.
+// A kernel with every loop. That takes several times the bytes, so it is for the ops that are used
+// most.
 template <class F, class Ending, class Out = typename F::In::Real,
           const ReduceKernel* kCoarse = nullptr>
 inline constexpr ReduceKernel kTunedKernel = [] {
@@ -128,8 +128,8 @@ inline constexpr ReduceKernel kTunedKernel = [] {
   return kernel;
 }();
 
-// `kBase`, with some writing loops. Short reductions would spend a third of their time on
-// accumulators.
+// `kBase` with some writing loops added. Without them, a short reduction spends a third of its time
+// on accumulators.
 template <const ReduceKernel& kBase, const InnerLoops& kLoops>
 inline constexpr ReduceKernel kWriting = [] {
   ReduceKernel kernel = kBase;
