@@ -1,5 +1,5 @@
-// Prints the TypeScript that encodes each kernel's command, from the C++ structs themselves, and
-// the table of reductions. It runs when the package is built. The encoders write to
+// Prints TypeScript when the package is built: the encoder of each kernel's command, from the C++
+// structs themselves, or with the argument `reductions` the table of those. The encoders write to
 // js/tfjs/command-writer.ts.
 #include <algorithm>
 #include <cctype>
@@ -194,13 +194,16 @@ void PrintReductions(std::index_sequence<kId...> /*ids*/) {
 }  // namespace
 }  // namespace lanefold
 
-int main() {
+int main(int argc, char** argv) {
   using namespace lanefold;
+  Print("// Written by wasm/encoders.cc.\n");
+  if (argc > 1 && std::string_view(argv[1]) == "reductions") {
+    PrintReductions(std::make_index_sequence<kReduceOpCount>());
+    return 0;
+  }
   Printer printer;
-  Print("// Written by wasm/encoders.cc.\n",
-        "import type { CommandWriter, Operand } from '../../js/tfjs/command-writer.js';\n");
+  Print("import type { CommandWriter, Operand } from '../../js/tfjs/command-writer.js';\n");
   printer.Of(DType());
   printer.Of(planner::ValueKind());
   AllKernelList::ForEach([&]<class Command>() { printer.PrintCommand<Command>(); });
-  PrintReductions(std::make_index_sequence<kReduceOpCount>());
 }

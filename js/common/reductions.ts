@@ -1,5 +1,5 @@
 // The names of the reductions, as lists and as types. The build writes their table from src/kernels/reduce/op.h.
-import { REDUCTIONS } from '../../build/wasm/commands.js';
+import { REDUCTIONS } from '../../build/wasm/reductions.js';
 
 export { REDUCTIONS };
 
