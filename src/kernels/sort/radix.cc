@@ -148,14 +148,18 @@ Item* RadixSort(Item* items, size_t count, Item* spare) {
   Counts ends;
   CountDigits<1>(items, count, low, bits - split, split, &ends);
   Distribute(items, count, low, bits - split, split, spare, ends);
+  // Neighbouring small parts share one insertion sort, which saves a mispredicted branch on each.
+  size_t done = 0;
   for (size_t digit = 0, first = 0; first < count; first = ends[digit++]) {
     const size_t size = ends[digit] - first;
-    if (size <= kMostToInsert) {
-      InsertionSort(spare + first, size);
-    } else if (RadixSort(spare + first, size, items + first) != spare + first) {
+    if (size <= kMostToInsert) continue;
+    InsertionSort(spare + done, first - done);
+    if (RadixSort(spare + first, size, items + first) != spare + first) {
       std::memcpy(spare + first, items + first, size * sizeof(Item));
     }
+    done = first + size;
   }
+  InsertionSort(spare + done, count - done);
   return spare;
 }
 
