@@ -1,4 +1,4 @@
-# One build for WebAssembly, x86-64 and AArch64. scripts/build.mjs and scripts/test-cpp.mjs drive it.
+# One build for WebAssembly, x86-64 and AArch64. CMakePresets.json has each target's settings.
 cmake_minimum_required(VERSION 3.25)
 project(lanefold LANGUAGES CXX)
 

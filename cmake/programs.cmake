@@ -6,13 +6,14 @@ function(lanefold_add_test_program name)
   if(EMSCRIPTEN)
     set_target_properties(${name} PROPERTIES SUFFIX .cjs)
     target_link_options(${name} PRIVATE -fno-exceptions -sENVIRONMENT=node,worker -sEXIT_RUNTIME
-                        --profiling-funcs)
+                        --profiling-funcs --pre-js=${PROJECT_SOURCE_DIR}/cmake/host-environment.js)
   endif()
 endfunction()
 
 file(GLOB fuzzer_sources CONFIGURE_DEPENDS test/fuzz/*_fuzzer.cc)
 
 if(LANEFOLD_TESTS)
+  enable_testing()
   lanefold_find_googletest()
   file(GLOB support_sources CONFIGURE_DEPENDS test/cpp/*.cc)
   set(test_sources ${support_sources})
@@ -45,15 +46,24 @@ if(LANEFOLD_TESTS)
       target_precompile_headers(${name}_objects REUSE_FROM test_support_code)
     endif()
     lanefold_add_test_program(${name} $<TARGET_OBJECTS:${name}_objects>)
+    add_test(NAME ${name} COMMAND ${name})
     list(APPEND test_objects $<TARGET_OBJECTS:${name}_objects>)
   endforeach()
-  if(test_objects)
-    lanefold_add_test_program(all_tests ${test_objects})
-  endif()
+  lanefold_add_test_program(all_tests ${test_objects})
+
+  # More shards than cores even out their lengths.
+  set(shard_count 8)
+  foreach(shard RANGE 1 ${shard_count})
+    math(EXPR index "${shard} - 1")
+    add_test(NAME all_tests/${shard} COMMAND all_tests)
+    set_tests_properties(all_tests/${shard} PROPERTIES
+      ENVIRONMENT "GTEST_TOTAL_SHARDS=${shard_count};GTEST_SHARD_INDEX=${index}")
+  endforeach()
 
   foreach(source IN LISTS fuzzer_sources)
     cmake_path(GET source STEM name)
     lanefold_add_test_program(${name} ${source} test/fuzz/random_inputs.cc)
+    add_test(NAME ${name} COMMAND ${name} 10) # Seconds.
   endforeach()
 endif()
 

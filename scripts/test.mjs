@@ -1,8 +1,9 @@
 // Builds, then runs the tests: node scripts/test.mjs [--all | STEP...]
+import path from 'node:path';
+import { testPrograms } from './lib/cmake.mjs';
 import { compareDigests } from './lib/digests.mjs';
 import { listFiles } from './lib/files.mjs';
-import { main, run, say } from './lib/process.mjs';
-import { missingProgram, runAllCppSuites, runFuzzersBriefly } from './lib/runners.mjs';
+import { findProgram, main, run, say } from './lib/process.mjs';
 import { runSteps } from './lib/steps.mjs';
 
 const USUAL_STEPS = ['js', 'wasm', 'package'];
@@ -22,14 +23,17 @@ const AFTER = {
 /** @param {string[]} args */
 const nodeTest = (...args) => run(process.execPath, ['--test', '--test-reporter=spec', ...args]);
 
-/** @type {Record<string, string>} What each runner of the C++ suites printed. */
+/** @type {Record<string, string>} What the C++ suites printed, by preset. */
 const printed = {};
 
-/** @param {string} runner */
-async function cppTests(runner) {
-  const missing = missingProgram(runner);
+/**
+ * @param {string} preset
+ * @param {string[]} [needs] Programs without which the step is skipped, except in CI.
+ */
+async function cppTests(preset, needs = []) {
+  const missing = needs.find((program) => !findProgram(program));
   if (missing && !process.env.CI) return { skipped: `${missing} is not on PATH` };
-  printed[runner] = await runAllCppSuites(runner);
+  printed[preset] = await testPrograms(preset, ['all_tests'], { background: true });
 }
 
 await main(async () => {
@@ -41,6 +45,7 @@ await main(async () => {
     (name) => `test/package/${name}.test.mjs`,
   );
   const others = suites.filter((file) => ![...plain, bundlers, apps, git].includes(file));
+  const fuzzers = listFiles('test/fuzz', /_fuzzer\.cc$/).map((file) => path.parse(file).name);
   await runSteps(
     {
       js: () => nodeTest(...plain),
@@ -51,9 +56,10 @@ await main(async () => {
       apps: () => nodeTest(apps),
       git: () => nodeTest(git),
       asan: () => cppTests('asan'),
-      fuzz: runFuzzersBriefly,
+      // Without libFuzzer, they can share the objects of asan.
+      fuzz: () => testPrograms('asan', fuzzers, { background: true }),
       tsan: () => cppTests('tsan'),
-      arm: () => cppTests('arm'),
+      arm: () => cppTests('arm', ['aarch64-linux-gnu-g++', 'qemu-aarch64']),
       'same-bits': async () =>
         Object.keys(printed).length < 2
           ? { skipped: 'fewer than two targets have passed' }

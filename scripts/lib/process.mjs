@@ -43,14 +43,14 @@ export function findProgram(name) {
  * @param {object} [options]
  * @param {NodeJS.ProcessEnv} [options.env] Added to our environment.
  * @param {string} [options.cwd]
- * @param {'stdout' | 'stderr' | 'captured' | 'both'} [options.output] Where its stdout goes.
- *   'captured' takes its stderr too, and shows them only on failure; 'both' shows and captures.
+ * @param {'stdout' | 'stderr' | 'captured'} [options.output] Where its stdout goes.
+ *   'captured' takes its stderr too, and shows them only on failure.
  * @param {boolean} [options.background] Lets it have only the time that other programs leave.
  * @returns {Promise<string>} The captured output.
  */
 export function run(program, args, options = {}) {
   const { env = {}, cwd = root, output = 'stdout', background = false } = options;
-  const stdout = /** @type {const} */ ({ stdout: 1, stderr: 2, captured: 'pipe', both: 'pipe' });
+  const stdout = /** @type {const} */ ({ stdout: 1, stderr: 2, captured: 'pipe' });
   const child = spawn(program, args, {
     cwd,
     env: { ...process.env, ...env },
@@ -61,7 +61,6 @@ export function run(program, args, options = {}) {
   for (const stream of [child.stdout, child.stderr]) {
     stream?.setEncoding('utf8').on('data', (chunk) => {
       text += chunk;
-      if (output === 'both') process.stdout.write(chunk);
     });
   }
   return new Promise((resolve, reject) => {
