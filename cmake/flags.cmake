@@ -10,8 +10,8 @@ if(LANEFOLD_WERROR)
 endif()
 
 if(EMSCRIPTEN)
-  # Position-independent and with atomics, so that one set of objects links into every binary.
-  add_compile_options(-msimd128 -fPIC -matomics -mbulk-memory -fno-exceptions -fno-rtti
+  # With atomics, so that one set of objects serves shared memory and plain memory.
+  add_compile_options(-msimd128 -matomics -mbulk-memory -fno-exceptions -fno-rtti
                       -fvisibility=hidden)
   # A loop over a few extents would become memory.copy, which is a call into the engine.
   add_compile_options("SHELL:-mllvm -disable-loop-idiom-all")
