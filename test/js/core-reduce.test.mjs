@@ -22,7 +22,7 @@ test('loads nothing of TF.js, and says so if init was forgotten', async () => {
     await Promise.all([init(), init()]);
     assert.equal(reduce('sum', Float32Array.of(1, 2)).data[0], 3);
     const loaded = Object.keys(createRequire(process.cwd() + '/').cache);
-    assert.ok(loaded.some((file) => file.endsWith('core.bundle.js')));
+    assert.ok(loaded.some((file) => file.endsWith('core.js')));
     assert.deepEqual(loaded.filter((file) => file.includes('tensorflow')), []);
   `);
 });
