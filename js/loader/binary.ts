@@ -23,7 +23,6 @@ export interface Binary extends Identity {
 
 export interface Compiled {
   module: WebAssembly.Module;
-  bytes: Uint8Array<ArrayBuffer>;
   /** The memory that the module asks for. */
   memory: WebAssembly.MemoryDescriptor;
 }
@@ -49,7 +48,7 @@ export async function compileBinary(
   const bytes = await (wasmUrl ? readFile(binary, String(wasmUrl)) : readEmbedded(binary));
   const memory = declareMemory(bytes, shared);
   try {
-    return { module: await WebAssembly.compile(bytes), bytes, memory };
+    return { module: await WebAssembly.compile(bytes), memory };
   } catch (cause) {
     throw failure(
       `cannot compile ${binary.file}`,
@@ -61,7 +60,7 @@ export async function compileBinary(
 }
 
 /** Takes a module that the host has compiled, if it was from this very binary. */
-export function adoptModule(binary: Binary, module: WebAssembly.Module): Omit<Compiled, 'bytes'> {
+export function adoptModule(binary: Binary, module: WebAssembly.Module): Compiled {
   if (WebAssembly.Module.customSections(module, binary.stamp).length === 0) {
     throw failure(
       `wasmModule is not this version's ${binary.file}`,
@@ -106,7 +105,7 @@ function locate(file: string, wasmUrl: string): string {
   if (/^(data|blob):/i.test(wasmUrl)) return wasmUrl;
   const queryAt = wasmUrl.search(/[?#]|$/);
   const [path, query] = [wasmUrl.slice(0, queryAt), wasmUrl.slice(queryAt)];
-  // One setting serves every entry point: any of our files' names stands for its folder.
+  // One setting serves every entry point, so any name that one of our files has had stands for its folder.
   if (path.endsWith('.wasm')) {
     return path.replace(/(^|[/\\])lanefold(-fma|-guest|-core)?\.wasm$/, `$1${file}`) + query;
   }

@@ -1,7 +1,7 @@
 import { adoptModule, type Binary, compileBinary, type WasmUrl } from './binary.js';
 import { replaceLoops } from './loops.js';
 import { availableThreads } from './platform.js';
-import { type Runtime, recoveryOf } from './runtime.js';
+import { type Glue, instantiate, recoveryOf, runtimeOf } from './runtime.js';
 import { Workers } from './workers.js';
 
 export interface LoadOptions {
@@ -31,41 +31,59 @@ export interface Loaded<Exports> {
   stopWorkers(): void;
 }
 
-type Glue<Exports> = (options: unknown) => Promise<Exports>;
+/** A side module whose loops are faster than the main module's own, but not needed. */
+export interface SideModule {
+  /** Nothing, if this engine cannot use it. */
+  compile(shared: boolean, wasmUrl?: WasmUrl): Promise<WebAssembly.Module | undefined>;
+  /** Told why the module has been loaded without it. */
+  onFailure(error: unknown): void;
+}
 
 /** Reductions saturate memory with few cores, so more threads than this only contend. */
 const MAX_AUTOMATIC_THREADS = 8;
 
 /**
- * Loads an Embind module. Its memory is shared only if more than one thread can use it. If
- * `compileLoops` gives a side module, that one's loops are used, on every thread.
+ * Loads an Embind module. Its memory is shared only if more than one thread can use it. The loops of
+ * `side` are used on every thread or on none.
  */
 export async function loadEmbind<Exports>(
   glue: Glue<Exports>,
   binary: Binary,
   { wasmUrl, wasmModule, threads = 1 }: LoadOptions,
-  compileLoops?: (shared: boolean, wasmUrl?: WasmUrl) => Promise<WebAssembly.Module | undefined>,
+  side?: SideModule,
 ): Promise<Loaded<Exports>> {
   const wanted = threads === 'auto' ? MAX_AUTOMATIC_THREADS : threads;
   // Threads beyond the cores would only take turns, and keep each other waiting.
   const count = wanted === 1 || wasmModule ? 1 : Math.min(wanted, availableThreads());
   const shared = count > 1;
-  const { module, memory: limits } = wasmModule
+  const compiling = wasmModule
     ? adoptModule(binary, wasmModule)
-    : await compileBinary(binary, shared, wasmUrl);
+    : compileBinary(binary, shared, wasmUrl);
+  const compilingLoops = side?.compile(shared, wasmUrl);
+  // Its failure is reported below, and only if the main module has loaded.
+  compilingLoops?.catch(() => {});
+  const { module, memory: limits } = await compiling;
   let memory: WebAssembly.Memory;
   try {
     memory = new WebAssembly.Memory(limits);
   } catch (error) {
     // A shared memory reserves its maximum at once, which phones may refuse.
-    if (shared) return loadEmbind(glue, binary, { wasmUrl }, compileLoops);
+    if (shared) return loadEmbind(glue, binary, { wasmUrl }, side);
     throw error;
   }
-  const { exports, instance } = await instantiate(glue, module, memory, () => workers?.recruit());
-  const loops = await compileLoops?.(shared, wasmUrl);
-  if (loops) replaceLoops(instance.exports, memory, loops);
-  const runtime = instance.exports as unknown as Runtime;
-  const workers = shared ? new Workers(count - 1, { module, memory, loops }, runtime) : undefined;
+  const { exports, instance } = await instantiate(glue, module, memory, () => workers);
+  const runtime = runtimeOf(instance);
+  let loops: WebAssembly.Module | undefined;
+  try {
+    loops = await compilingLoops;
+    if (loops) replaceLoops(instance, memory, loops);
+  } catch (error) {
+    loops = undefined;
+    side?.onFailure(error);
+  }
+  const workers: Workers | undefined = shared
+    ? new Workers(count - 1, { module, memory, loops }, runtime)
+    : undefined;
   const recover = recoveryOf(runtime);
   const { malloc, free } = runtime;
   return {
@@ -86,29 +104,4 @@ export async function loadEmbind<Exports>(
       runtime.lanefold_stop();
     },
   };
-}
-
-/** Instantiates a compiled module on `memory`, through the glue that Emscripten wrote for it. */
-function instantiate<Exports>(
-  glue: Glue<Exports>,
-  module: WebAssembly.Module,
-  memory: WebAssembly.Memory,
-  recruit: () => void,
-): Promise<{ exports: Exports; instance: WebAssembly.Instance }> {
-  return new Promise((resolve, reject) => {
-    let instance: WebAssembly.Instance;
-    glue({
-      wasmMemory: memory,
-      recruit,
-      // The glue never hears of a failure in this hook, so it goes straight to our own promise.
-      instantiateWasm(imports: WebAssembly.Imports, done: (instance: unknown) => void): void {
-        WebAssembly.instantiate(module, imports)
-          .then((created) => {
-            instance = created;
-            done(created);
-          })
-          .catch(reject);
-      },
-    }).then((exports) => resolve({ exports, instance }), reject);
-  });
 }

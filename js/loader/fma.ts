@@ -1,6 +1,7 @@
 // The inner loops of matmul and the convolutions, built again with fused multiply-add.
 import identity from '../../build/wasm/fma.wasm?identity';
-import { type Binary, compileBinary, hasNeighbours, type WasmUrl } from './binary.js';
+import { type Binary, compileBinary, hasNeighbours } from './binary.js';
+import type { SideModule } from './embind.js';
 
 const BINARY: Binary = {
   ...identity,
@@ -14,7 +15,7 @@ const PROBE = [
 ];
 
 /** An engine may lack relaxed SIMD, or have it and round twice, as on a processor with no FMA. */
-function engineFuses(): boolean {
+function engineHasFma(): boolean {
   const bytes = new Uint8Array(PROBE);
   if (!WebAssembly.validate(bytes)) return false;
   const { f } = new WebAssembly.Instance(new WebAssembly.Module(bytes)).exports;
@@ -22,12 +23,22 @@ function engineFuses(): boolean {
   return (f as (a: number, c: number) => number)(1 + 2 ** -12, -1 - 2 ** -11) === 2 ** -24;
 }
 
-/** Nothing, and nothing is fetched, unless this engine fuses. */
-export async function compileFusedLoops(
-  shared: boolean,
-  wasmUrl?: WasmUrl,
-): Promise<WebAssembly.Module | undefined> {
-  if (!engineFuses()) return undefined;
-  const served = wasmUrl && hasNeighbours(wasmUrl) ? wasmUrl : undefined;
-  return (await compileBinary(BINARY, shared, served)).module;
-}
+let hasWarned = false;
+
+export const FMA_LOOPS: SideModule = {
+  async compile(shared, wasmUrl): Promise<WebAssembly.Module | undefined> {
+    if (!engineHasFma()) return undefined;
+    const served = wasmUrl && hasNeighbours(wasmUrl) ? wasmUrl : undefined;
+    return (await compileBinary(BINARY, shared, served)).module;
+  },
+
+  onFailure(error): void {
+    if (hasWarned) return;
+    hasWarned = true;
+    const cause = String((error as Error).message).replace(/^lanefold: |\.$/g, '');
+    console.warn(
+      'lanefold: matrix products and convolutions will run more slowly, without fma: ' +
+        `${cause}. configure({ fma: false }) does without it, and without this warning.`,
+    );
+  },
+};

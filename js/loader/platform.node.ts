@@ -23,7 +23,7 @@ export const availableThreads: typeof browser.availableThreads = () =>
     ? Math.min(availableParallelism(), Math.ceil(cpuQuota()))
     : 1;
 
-/** V8 would reserve 512 MB for a worker's JavaScript, which is ten lines. */
+/** V8 would reserve 512 MB for a worker's JavaScript, which is a few lines. */
 const resourceLimits = { codeRangeSizeMb: 16 };
 
 /** What a worker takes as it starts, with some to spare. Most of the addresses are malloc's. */
@@ -57,4 +57,5 @@ export const spawnWorker: typeof browser.spawnWorker = (source, workerData) => {
   });
   worker.on('error', () => {});
   worker.unref();
+  return () => void worker.terminate();
 };

@@ -30,19 +30,24 @@ export function patienceOf(_restarts: number): number {
   return -1;
 }
 
-/** Calls the function whose source is `source` with `data`, on a new thread that may fail to start. */
-export function spawnWorker(source: string, data: unknown): void {
+/**
+ * Calls the function whose source is `source` with `data`, on a new thread that may fail to start.
+ * Returns a function that ends the thread.
+ */
+export function spawnWorker(source: string, data: unknown): () => void {
   const script = `onmessage = (event) => { (${source})(event.data); postMessage(0); };`;
   const url = URL.createObjectURL(new Blob([script], { type: 'text/javascript' }));
   try {
     const worker = new Worker(url);
     worker.onerror = (event) => event.preventDefault();
-    worker.onmessage = () => {
+    const end = (): void => {
       worker.terminate();
       workers.delete(worker);
     };
+    worker.onmessage = end;
     worker.postMessage(data);
     workers.add(worker);
+    return end;
   } finally {
     URL.revokeObjectURL(url);
   }

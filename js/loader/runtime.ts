@@ -1,3 +1,6 @@
+// Where the loader reaches into what Emscripten generates. The version is pinned, so an assumption
+// that fails means a faulty build, and is an error.
+
 /** What every Embind module also exports plainly: from wasm/common/, and from Emscripten. */
 export interface Runtime {
   /** Zero if there is no room. Addresses above 2 GiB come back negative. */
@@ -10,18 +13,73 @@ export interface Runtime {
   _emscripten_stack_restore(pointer: number): void;
 }
 
+export type Glue<Exports> = (options: unknown) => Promise<Exports>;
+
+function assume(holds: boolean, assumption: string): void {
+  if (holds) return;
+  throw new Error(
+    `lanefold: in this build it is not true that ${assumption}. Build it with the pinned Emscripten.`,
+  );
+}
+
+/**
+ * Instantiates a compiled module on `memory`, through the glue that Emscripten wrote for it. It
+ * assumes that the glue takes the memory and the instance from its options, and keeps those as
+ * `Module`, where wasm/common/threads.cc finds `workers`.
+ */
+export async function instantiate<Exports>(
+  glue: Glue<Exports>,
+  module: WebAssembly.Module,
+  memory: WebAssembly.Memory,
+  workers: () => unknown,
+): Promise<{ exports: Exports; instance: WebAssembly.Instance }> {
+  let instance: WebAssembly.Instance | undefined;
+  let importedMemory: unknown;
+  const exports = await new Promise<Exports>((resolve, reject) => {
+    glue({
+      wasmMemory: memory,
+      workers,
+      // The glue never hears of a failure in this hook, so it goes straight to our own promise.
+      instantiateWasm(imports: WebAssembly.Imports, done: (instance: unknown) => void): void {
+        importedMemory = imports.env?.memory;
+        WebAssembly.instantiate(module, imports)
+          .then((created) => {
+            instance = created;
+            done(created);
+          })
+          .catch(reject);
+      },
+    }).then(resolve, reject);
+  });
+  assume(importedMemory === memory, 'the glue uses wasmMemory and instantiateWasm');
+  assume((exports as { workers?: unknown }).workers === workers, 'the glue keeps its options');
+  return { exports, instance: instance as WebAssembly.Instance };
+}
+
+/** It assumes that two of Emscripten's exports read and set the C stack pointer. Workers do too. */
+export function runtimeOf(instance: WebAssembly.Instance): Runtime {
+  const runtime = instance.exports as unknown as Runtime;
+  const { emscripten_stack_get_current: get, _emscripten_stack_restore: set } = instance.exports;
+  assume(typeof get === 'function' && typeof set === 'function', 'the stack has its two exports');
+  const top = runtime.emscripten_stack_get_current();
+  runtime._emscripten_stack_restore(top - 16);
+  assume(runtime.emscripten_stack_get_current() === top - 16, 'the stack pointer can be set');
+  runtime._emscripten_stack_restore(top);
+  return runtime;
+}
+
 /**
  * Returns a function that puts an idle module in order, if its last call was cut short.
  *
- * A timeout or a stack overflow unwinds wasm without running any of it, and a timeout skips `finally`
- * too. The sign is that the C stack pointer has not come back, as no job runs without a frame.
+ * An exception or a timeout unwinds wasm without running any of it, and a timeout skips `finally`
+ * too. The C stack pointer then stays below its top, because every job runs within a stack frame.
  */
 export function recoveryOf(runtime: Runtime): () => void {
   const stackPointer = runtime.emscripten_stack_get_current;
   const top = stackPointer();
   return () => {
     if (stackPointer() === top) return;
-    // In this order: workers are still reading the dead frames.
+    // Workers read the dead frames until the job is abandoned, so that must come first.
     runtime.lanefold_abandon();
     runtime._emscripten_stack_restore(top);
   };

@@ -11,7 +11,10 @@ import {
 export interface Options {
   /** How many threads may work on one op, the caller's included. Default: `'auto'`. */
   threads?: number | 'auto';
-  /** Lets matmul and convolutions fuse multiply and add, where the engine can. Default: false. */
+  /**
+   * Whether matrix products and convolutions use fused multiply-add, where the engine has it.
+   * `false` gives the same bits on every platform. Default: true.
+   */
   fma?: boolean;
   /** `'transposed'` makes reductions copy their input as TF.js does. Default: `'fused'`. */
   flow?: 'fused' | 'transposed';
@@ -34,7 +37,7 @@ export interface Settings {
 
 export const settings: Settings = {
   threads: 'auto',
-  fma: false,
+  fma: true,
   flow: 'fused',
   maxMemoryBytes: Number.POSITIVE_INFINITY,
   wasmUrl: undefined,

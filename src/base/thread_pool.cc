@@ -21,6 +21,10 @@ constexpr uint64_t kRecruitingCost = uint64_t{8} << 20;
 // clock, so a spin is counted in loads.
 constexpr int kSpinLoads = 1 << 18;
 
+// One round of a long wait, for a caller that may sleep and for one that must spin.
+constexpr int64_t kRoundNanoseconds = 10'000'000;
+constexpr int kRoundSpins = 64;
+
 constexpr uint32_t kEveryone = UINT32_MAX;
 
 using Word = std::atomic<int32_t>;
@@ -28,7 +32,9 @@ using Word = std::atomic<int32_t>;
 #ifdef __wasm__
 
 // Returns once woken, or after `nanoseconds` (and then false), or at once if `word` is not `value`.
-bool Sleep(Word& word, int32_t value, int64_t nanoseconds) {
+// It is not inlined, because Node 20's baseline compiler can lose the locals of a function that
+// waits.
+[[gnu::noinline]] bool Sleep(Word& word, int32_t value, int64_t nanoseconds) {
   constexpr int kTimedOut = 2;
   return __builtin_wasm_memory_atomic_wait32(reinterpret_cast<int*>(&word), value, nanoseconds) !=
          kTimedOut;
@@ -40,9 +46,13 @@ void Wake(Word& word, uint32_t count) {
 
 size_t MemoryPages() { return __builtin_wasm_memory_size(0); }
 
-// An engine may tell other threads late that the memory has grown. Growing by nothing asks it now.
-void CatchUpWithGrowth(size_t pages) {
-  if (MemoryPages() < pages) __builtin_wasm_memory_grow(0, 0);
+// Whether this thread can use so many pages. V8 may tell other threads late that the memory has
+// grown, and growing by nothing asks it now. WebKit with bug 303387 never tells their instances,
+// whose memory.copy and memory.fill then trap beyond the old size.
+bool Reaches(size_t pages) {
+  if (MemoryPages() >= pages) return true;
+  __builtin_wasm_memory_grow(0, 0);
+  return MemoryPages() >= pages;
 }
 
 #else
@@ -65,7 +75,7 @@ void Wake(Word& /*word*/, uint32_t /*count*/) {
 }
 
 size_t MemoryPages() { return 0; }
-void CatchUpWithGrowth(size_t /*pages*/) {}
+bool Reaches(size_t /*pages*/) { return true; }
 
 #endif
 
@@ -102,14 +112,23 @@ class Spinner {
 
 }  // namespace
 
-void ThreadPool::Serve(int64_t patience) {
+ThreadPool::Leaving ThreadPool::Serve(int64_t patience) {
   ++workers_;
   Spinner spinner;
   bool cores_seem_free = true;
+  Leaving leaving = Leaving::kDone;
   for (int32_t seen = news_; !stopped_; seen = news_) {
     if (unclaimed_ > 0) {
       if (cores_seem_free) WakeIfNeeded(2);
-      cores_seem_free = Help();
+      ++helpers_;
+      const bool has_job = unclaimed_ > 0;
+      if (has_job && Reaches(memory_pages_)) {
+        cores_seem_free = Help();
+      } else if (has_job) {
+        leaving = Leaving::kOutgrown;
+      }
+      if (--helpers_ == 0 && caller_sleeps_) Wake(helpers_, 1);
+      if (leaving == Leaving::kOutgrown) break;
     }
     if (spinner.SeesChange(news_, seen)) continue;
     ++sleepers_;
@@ -118,6 +137,7 @@ void ThreadPool::Serve(int64_t patience) {
     if (!woken && news_ == seen) break;
   }
   --workers_;
+  return leaving;
 }
 
 void ThreadPool::Stop() {
@@ -136,7 +156,7 @@ void ThreadPool::Run(size_t count, Task task) {
   ++news_;
   WakeIfNeeded(1);
   for (size_t i = 0; Claim() != 0; ++i) task(i);
-  AwaitHelpers();
+  if (!AwaitHelpers()) owner_.fail();
 }
 
 void ThreadPool::Abandon() {
@@ -146,10 +166,11 @@ void ThreadPool::Abandon() {
 
 void ThreadPool::RecruitFor(uint64_t cost) {
   cost_since_recruiting_ += std::min(cost, kRecruitingCost);
-  if (recruit_ == nullptr || cost_since_recruiting_ < kRecruitingCost) return;
+  if (owner_.recruit == nullptr || has_lost_worker_ || cost_since_recruiting_ < kRecruitingCost)
+    return;
   cost_since_recruiting_ = 0;
   stopped_ = false;
-  recruit_();
+  owner_.recruit();
 }
 
 // Waking is a system call a thread, so the caller wakes one, and each helper wakes two more.
@@ -167,29 +188,46 @@ int32_t ThreadPool::Claim() {
   return 0;
 }
 
-// False if this thread ran in the caller's place and not beside it: no other took a task meanwhile.
+// Runs tasks while there are any. Returns false if no other thread took one meanwhile, which shows
+// that this thread ran on the caller's core and not beside it.
 bool ThreadPool::Help() {
-  ++helpers_;
   const int32_t first_ticket = Claim();
   int32_t done = 0;
-  for (int32_t ticket = first_ticket; ticket != 0; ticket = Claim(), ++done) {
-    CatchUpWithGrowth(memory_pages_);
-    task_(--last_taken_);
-  }
-  if (--helpers_ == 0 && caller_sleeps_) Wake(helpers_, 1);
+  for (int32_t ticket = first_ticket; ticket != 0; ticket = Claim(), ++done) task_(--last_taken_);
   // One task of another thread's may outlast two of this one's, since the last is often small.
   return done < first_ticket || done <= 2;
 }
 
-// What is left is at most one short task a helper. One that takes longer may have lost its core,
-// and can have the caller's.
-void ThreadPool::AwaitHelpers() {
+// Returns false if a helper has died. Each has at most one short task left, so a spin is usually
+// enough.
+bool ThreadPool::AwaitHelpers() {
   for (int32_t helpers = helpers_; helpers != 0; helpers = helpers_) {
-    if (Spin(helpers_, helpers) || !caller_may_sleep_) continue;
-    caller_sleeps_ = true;
-    Sleep(helpers_, helpers, kForever);
-    caller_sleeps_ = false;
+    if (!Spin(helpers_, helpers)) return OutwaitHelpers();
   }
+  return true;
+}
+
+// A helper that takes longer may have lost its core, and can have the caller's. Or it may be dead.
+// Only the owner can tell: a slow helper that was given up on would later write to reused memory.
+bool ThreadPool::OutwaitHelpers() {
+  uint32_t round = 0;
+  int spins = 0;
+  for (int32_t helpers = helpers_; helpers != 0; helpers = helpers_) {
+    if (owner_.may_sleep) {
+      caller_sleeps_ = true;
+      const bool woken = Sleep(helpers_, helpers, kRoundNanoseconds);
+      caller_sleeps_ = false;
+      if (woken) continue;
+    } else if (Spin(helpers_, helpers) || ++spins % kRoundSpins != 0) {
+      continue;
+    }
+    if (owner_.is_deserted != nullptr && owner_.is_deserted(++round) && helpers_ != 0) {
+      has_lost_worker_ = true;
+      helpers_ = 0;
+      return false;
+    }
+  }
+  return true;
 }
 
 void ParallelFor(ThreadPool* pool, size_t count, uint64_t cost, Task task) {

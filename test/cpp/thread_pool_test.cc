@@ -26,7 +26,7 @@ TEST(ThreadPool, RecruitsOnceSmallJobsHaveAddedUp) {
   static int calls;
   calls = 0;
   ThreadPool pool;
-  pool.Open([] { ++calls; }, /*may_sleep=*/true);
+  pool.Open({.recruit = [] { ++calls; }});
   const auto run = [&](int jobs, uint64_t cost) {
     for (int i = 0; i < jobs; ++i) ParallelFor(&pool, 2, cost, [](size_t) {});
   };
@@ -98,7 +98,7 @@ TEST(ThreadPool, AnIdleWorkerLeaves) {
 TEST(ThreadPool, StopSendsLateWorkersAwayUntilThePoolRecruits) {
   static ThreadPool pool;
   static std::thread worker;
-  pool.Open([] { worker = std::thread([] { pool.Serve(); }); }, /*may_sleep=*/true);
+  pool.Open({.recruit = [] { worker = std::thread([] { pool.Serve(); }); }});
   pool.Stop();
   pool.Serve();
   std::atomic<int> begun = 0;
@@ -136,6 +136,73 @@ TEST(ThreadPool, AfterAbandonNoTaskOfThatJobRunsAndTheNextIsWhole) {
     ASSERT_EQ(begun, at_return);
   }
 }
+
+// A pool with one worker, which dies if a task throws.
+class MortalWorker : public ::testing::TestWithParam<bool> {
+ protected:
+  void SetUp() override {
+    self = this;
+    pool.Open({.recruit = [] { ++self->recruitings; },
+               .is_deserted =
+                   [](uint32_t round) {
+                     self->rounds = round;
+                     if (self->is_dead) self->pool.Stop();
+                     return self->is_dead.load();
+                   },
+               .fail = [] { throw std::runtime_error("lost a worker"); },
+               .may_sleep = GetParam()});
+    worker = std::thread([this] {
+      try {
+        pool.Serve();
+      } catch (const std::logic_error&) {
+        is_dead = true;
+      }
+    });
+  }
+
+  void TearDown() override {
+    pool.Stop();
+    worker.join();
+  }
+
+  // Runs a job of which the worker's share is `task`.
+  template <class F>
+  void RunOnWorker(const F& task) {
+    std::atomic<int> begun = 0;
+    pool.Run(2, [&](size_t) {
+      for (++begun; begun < 2;) std::this_thread::yield();
+      if (std::this_thread::get_id() == worker.get_id()) task();
+    });
+  }
+
+  static inline MortalWorker* self = nullptr;
+  ThreadPool pool;
+  std::thread worker;
+  std::atomic<bool> is_dead = false;
+  std::atomic<uint32_t> rounds = 0;
+  int recruitings = 0;
+};
+
+TEST_P(MortalWorker, ItsDeathFailsOneJobAndTheCallerThenWorksAlone) {
+  EXPECT_THROW(RunOnWorker([] { throw std::logic_error("trap"); }), std::runtime_error);
+  pool.Abandon();
+  std::vector<int> runs(100);
+  ParallelFor(&pool, runs.size(), UINT64_MAX, [&](size_t i) { ++runs[i]; });
+  EXPECT_EQ(runs, std::vector<int>(runs.size(), 1));
+  EXPECT_EQ(pool.workers(), 0U);
+  EXPECT_EQ(recruitings, 0);
+}
+
+TEST_P(MortalWorker, ASlowOneIsWaitedFor) {
+  bool finished = false;
+  RunOnWorker([&] {
+    while (rounds < 3) std::this_thread::yield();
+    finished = true;
+  });
+  EXPECT_TRUE(finished);
+}
+
+INSTANTIATE_TEST_SUITE_P(CallerMaySleep, MortalWorker, ::testing::Bool());
 
 #endif
 

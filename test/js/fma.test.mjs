@@ -1,5 +1,7 @@
 import assert from 'node:assert/strict';
-import { readFileSync } from 'node:fs';
+import { copyFileSync, mkdtempSync, readFileSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import path from 'node:path';
 import { describe, test } from 'node:test';
 import { runModule } from '../support/node.mjs';
 
@@ -9,7 +11,7 @@ const RELAXED = needsFlag ? ['--experimental-wasm-relaxed-simd'] : [];
 const BINARY = new URL('../../dist/wasm/lanefold-fma.wasm', import.meta.url);
 
 /** Runs `body` on a started backend, and gives what it prints, as JSON. */
-async function run(options, flags, body) {
+async function run(options, flags, body, warnings = /^$/) {
   const { stdout, stderr } = await runModule(
     `import assert from 'node:assert/strict';
      import threads from 'node:worker_threads';
@@ -23,7 +25,7 @@ async function run(options, flags, body) {
      ${body}`,
     { flags },
   );
-  assert.equal(stderr, '');
+  assert.match(stderr, warnings);
   return JSON.parse(stdout);
 }
 
@@ -52,11 +54,12 @@ const EXTREMES = `
 
 describe('fma', { concurrency: 2 }, () => {
   for (const threads of [1, 2]) {
-    test(`fuses every product of matmul and the convolutions, with threads: ${threads}`, async () =>
-      assert.deepEqual(await run({ fma: true, threads }, RELAXED, EXTREMES), [2 ** -24]));
+    test(`is used by default for every product of matmul and the convolutions, with threads: ${threads}`, async () =>
+      assert.deepEqual(await run({ threads }, RELAXED, EXTREMES), [2 ** -24]));
   }
 
-  test('is off by default', async () => assert.deepEqual(await run({}, RELAXED, EXTREMES), [0]));
+  test('can be turned off', async () =>
+    assert.deepEqual(await run({ fma: false }, RELAXED, EXTREMES), [0]));
 
   test('changes nothing where the engine lacks it', { skip: !needsFlag }, async () =>
     assert.deepEqual(await run({ fma: true }, [], EXTREMES), [0]),
@@ -66,12 +69,27 @@ describe('fma', { concurrency: 2 }, () => {
     assert.deepEqual(await run({ fma: true }, [...RELAXED, '--no-enable-fma3'], EXTREMES), [0]),
   );
 
-  test('takes its binary from wasmUrl', async () => {
-    const options = { fma: true, threads: 1, wasmUrl: 'dist/wasm/lanefold.wasm' };
-    assert.deepEqual(await run(options, RELAXED, EXTREMES), [2 ** -24]);
+  for (const wasmUrl of ['dist/wasm/lanefold.wasm', 'dist/wasm/lanefold-guest.wasm']) {
+    test(`takes its binary from beside ${wasmUrl}`, async () =>
+      assert.deepEqual(await run({ threads: 1, wasmUrl }, RELAXED, EXTREMES), [2 ** -24]));
+  }
+
+  test('costs only speed, and one warning, if wasmUrl lacks its binary', async (t) => {
+    const wasmUrl = mkdtempSync(path.join(tmpdir(), 'lanefold-'));
+    t.after(() => rmSync(wasmUrl, { recursive: true }));
+    copyFileSync(new URL('lanefold.wasm', BINARY), path.join(wasmUrl, 'lanefold.wasm'));
+    const startAgain = `
+      const create = tf.findBackendFactory('lanefold');
+      tf.removeBackend('lanefold');
+      await null;
+      tf.registerBackend('lanefold', create);
+      assert.ok(await tf.setBackend('lanefold'));`;
+    const warning = /^lanefold: [^\n]* without fma: cannot read \S*lanefold-fma\.wasm [^\n]*\n$/;
+    assert.deepEqual(await run({ wasmUrl }, RELAXED, EXTREMES + startAgain, warning), [0]);
+    assert.deepEqual(await run({ wasmUrl, fma: false }, RELAXED, EXTREMES), [0]);
   });
 
-  test('agrees with the default within the error bound, and leaves reductions alone', async () => {
+  test('agrees with the plain loops within the error bound, and leaves reductions alone', async () => {
     const body = `
       let seed = 0;
       const random = (...shape) => tf.randomUniform(shape, 0, 1, 'float32', ++seed);
@@ -88,14 +106,14 @@ describe('fma', { concurrency: 2 }, () => {
           { strides: 1, pad: 'same', filterShape: [3, 3, 19, 1] },
         ),
       ].map((y) => [...y.dataSync()]));`;
-    const [[sums, ...plain], [fusedSums, ...fused]] = await Promise.all(
+    const [[sums, ...plain], [fmaSums, ...withFma]] = await Promise.all(
       [false, true].map((fma) => run({ fma }, RELAXED, body)),
     );
-    assert.deepEqual(fusedSums, sums);
+    assert.deepEqual(fmaSums, sums);
     for (const [i, values] of plain.entries()) {
-      assert.notDeepEqual(fused[i], values, `result ${i}`);
+      assert.notDeepEqual(withFma[i], values, `result ${i}`);
       // No term is negative, so each value is the sum of its products' magnitudes.
-      assert.ok(values.every((y, j) => Math.abs(fused[i][j] - y) <= 320 * 2 ** -24 * y));
+      assert.ok(values.every((y, j) => Math.abs(withFma[i][j] - y) <= 320 * 2 ** -24 * y));
     }
   });
 
@@ -118,7 +136,7 @@ describe('fma', { concurrency: 2 }, () => {
 
   test('must be a flag, and set before the start', async () => {
     const body = `assert.throws(() => configure({ fma: 1 }), /fma must be true or false/);
-                  assert.throws(() => configure({ fma: true }), /fma must be set before/);
+                  assert.throws(() => configure({ fma: false }), /fma must be set before/);
                   print(0);`;
     await run({}, [], body);
   });

@@ -1,5 +1,5 @@
-// Lists the multiply-add loops, in the backend's module and in the one that has them fused. Kernels
-// call them through the function table, so js/loader/loops.ts can put one set in the other's place.
+// Lists the multiply-add loops, both in the backend's module and in the side module for `fma`.
+// Kernels call them through the function table, so js/loader/loops.ts can exchange the two sets.
 #include "src/kernels/matmul/loops.h"
 
 #include <emscripten/em_macros.h>

@@ -12,8 +12,9 @@ namespace {
 // A byte offset into the module's memory.
 using Address = uintptr_t;
 
-bool Run(Address staged) {
-  return RunStaged(AllKernels(), reinterpret_cast<Staged*>(staged), Pool());
+bool Run(Address address) {
+  auto* const staged = reinterpret_cast<Staged*>(address);
+  return staged->Report(RunCommands(AllKernels(), staged->List(), Pool()));
 }
 
 }  // namespace

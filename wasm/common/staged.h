@@ -1,11 +1,10 @@
-// How JavaScript hands over a list of commands, to the backend's module and to the guest alike.
+// How JavaScript hands over a list of commands.
 #pragma once
 
 #include <cstddef>
 #include <cstdint>
-#include <span>
+#include <iterator>
 
-#include "src/base/thread_pool.h"
 #include "src/commands/runner.h"
 
 namespace lanefold {
@@ -42,9 +41,5 @@ struct Staged {
   }
 };
 static_assert(sizeof(Staged) == 56);
-
-inline bool RunStaged(std::span<const Kernel> kernels, Staged* staged, ThreadPool* pool) {
-  return staged->Report(RunCommands(kernels, staged->List(), pool));
-}
 
 }  // namespace lanefold
