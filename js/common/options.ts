@@ -11,6 +11,7 @@ export function classOf(value: unknown): string {
 /** A value of the wrong kind, as a message shows it: briefly, since it may be huge. */
 export function describe(value: unknown): string {
   if (typeof value === 'string' && value.length > 40) return show(`${value.slice(0, 40)}...`);
+  if (typeof value === 'function') return 'a function';
   if (typeof value !== 'object' || value === null) return show(value);
   const name = classOf(value);
   return `${/^[AEIO]/.test(name) ? 'an' : 'a'} ${name}`;

@@ -6,29 +6,31 @@ import {
   parseFlag,
   unknownOp,
 } from '../common/options.js';
+import { reductionsWith } from '../common/reductions.js';
 import { MAX_ELEMENTS, show, sizeOf } from '../common/shapes.js';
-import { ARRAY_TYPES, allocate, detached, parseDtype } from './dtypes.js';
-import { type Engine, engineFor, type KernelName } from './engine.js';
+import { ARRAY_TYPES, detached, parseDtype } from './dtypes.js';
+import { type Engine, engineFor } from './engine.js';
 import { supportUsing } from './held.js';
 import {
   isOrderOp,
   ORDER_OPS,
+  type OrderOp,
   parseQuantiles,
   type QuantileOptions,
   type Quantiles,
 } from './quantiles.js';
-import { parametersOf } from './reduce.js';
-import { MERGED_OPS } from './reduce-types.js';
+import { countPresent, parametersOf } from './reduce.js';
+import type { SummaryOp } from './reduce-types.js';
 import { SketchedColumns } from './sketch.js';
 import { type AccumulatorState, encodeColumns, parseState, STATE_VERSION } from './state.js';
 import { ReducedColumns, Stream } from './stream.js';
 import { parseTensor } from './tensor.js';
 import type { BigDType, DisposeKey, DType, Input, Result } from './types.js';
-import { parseShape, relaid, rowMajorStrides, sliced, type Tensor } from './view.js';
+import { allMissing, parseShape, relaid, rowMajorStrides, sliced, type Tensor } from './view.js';
 
-const OPS = [...MERGED_OPS, ...ORDER_OPS];
+export type AccumulatorOp = SummaryOp | OrderOp;
 
-export type AccumulatorOp = (typeof OPS)[number];
+const OPS: readonly AccumulatorOp[] = [...reductionsWith({ isSummary: true }), ...ORDER_OPS];
 
 export interface AccumulatorOptions<D extends DType = Exclude<DType, BigDType>>
   extends QuantileOptions {
@@ -123,16 +125,29 @@ export class Accumulator<D extends DType = Exclude<DType, BigDType>> {
     const { pendingBytes, dtype } = this.#live(who);
     const bytes = rawBytes(who, chunk);
     if (bytes) {
+      if (bytes.byteLength === 0) return this;
       if (this.#isSettled) return this.#update(who, dtype, (stream) => stream.add(who, bytes));
       throw new TypeError(
         `${who}: ${describe(chunk)} could hold values of any type. Create the accumulator with ` +
           `dtype: 'float32' for the bytes of a float32 stream, or dtype: 'uint8' for bytes as values.`,
       );
     }
-    const x = parseTensor(who, chunk as Input);
+    let x = parseTensor(who, chunk as Input);
+    if (x.shape.length === 1 && x.shape[0] === 0) return this;
     if (!ArrayBuffer.isView(chunk)) this.#checkRows(who, x.shape, pendingBytes);
     else if (pendingBytes % ARRAY_TYPES[dtype].BYTES_PER_ELEMENT !== 0 && x.dtype === dtype) {
       throw new RangeError(`${who}: the bytes before this array ended in the middle of a value`);
+    }
+    if (sizeOf(x.shape) === 0) return this;
+    // A chunk without values says nothing of the dtype. Plain nulls only look like float64.
+    const setsDtype = x.dtype !== dtype || !this.#isSettled;
+    if (
+      setsDtype &&
+      x.masks.length > 0 &&
+      countPresent(who, x, 2 ** x.shape.length - 1).data[0] === 0
+    ) {
+      if (sizeOf(this.rowShape) === 1) return this;
+      if (this.#isSettled) x = allMissing(dtype, x.shape);
     }
     const dense = denseBytes(x);
     return this.#update(who, x.dtype, (stream) =>
@@ -149,7 +164,7 @@ export class Accumulator<D extends DType = Exclude<DType, BigDType>> {
     return this.#update(who, dtype, (stream) => stream.merge(who, columns, rows));
   }
 
-  /** The reduction of the rows so far, as `reduce` would give it, but for a quantile's 1%. More may be added afterwards. */
+  /** The reduction of the rows so far, as `reduce` gives it, except that a quantile is within 1%. More may be added afterwards. */
   result(options: ReadOptions = {}): Result<Exclude<DType, BigDType> | D> {
     const who = 'Accumulator.result';
     return this.#readable(who, options).result(who, this.rowShape) as Result<D>;
@@ -178,14 +193,7 @@ export class Accumulator<D extends DType = Exclude<DType, BigDType>> {
     const width = sizeOf(this.rowShape);
     const columns = this.#quantiles
       ? new SketchedColumns(who, this.#engine, this.#quantiles, dtype, width)
-      : new ReducedColumns(
-          who,
-          this.#engine,
-          this.op as KernelName,
-          dtype,
-          width,
-          this.#correction,
-        );
+      : new ReducedColumns(who, this.#engine, this.op as SummaryOp, dtype, width, this.#correction);
     return new Stream(dtype, width, columns);
   }
 
@@ -209,7 +217,7 @@ export class Accumulator<D extends DType = Exclude<DType, BigDType>> {
     if (show(shape.slice(1)) !== expected && show(shape) !== expected) {
       throw new RangeError(`${who}: shape ${show(shape)} is not of rows of shape ${expected}`);
     }
-    if (pending > 0) {
+    if (pending > 0 && sizeOf(shape) > 0) {
       throw new RangeError(
         `${who}: whole rows cannot follow ${pending} bytes of an unfinished one`,
       );
@@ -238,10 +246,8 @@ export class Accumulator<D extends DType = Exclude<DType, BigDType>> {
     const atOnce = Math.ceil(SLICE_SIZE / width);
     for (let row = 0; row < x.shape[0]; row += atOnce) {
       const slice = sliced(x, 0, row, Math.min(atOnce, x.shape[0] - row));
-      const data = allocate(who, x.dtype, sizeOf(slice.shape));
-      const present = dropsRows ? new Uint8Array(data.length) : undefined;
-      this.#engine.copy(who, slice, { data, dtype: x.dtype }, present);
-      stream.add(who, present ? (data as Uint8Array).filter((_, i) => present[i]) : data);
+      const { data, present } = this.#engine.dense(who, slice, x.dtype);
+      stream.add(who, dropsRows ? (data as Uint8Array).filter((_, i) => present?.[i]) : data);
     }
   }
 

@@ -4,7 +4,8 @@ import { axisMask, parseAxis, sizeOf } from '../common/shapes.js';
 import type { CoreModule } from '../loader/core.js';
 import { newResult, withValue } from './dtypes.js';
 import { engineFor } from './engine.js';
-import { dtypeWithNan, parseTensor } from './tensor.js';
+import { withGaps } from './gaps.js';
+import { hasMissingWords, parseTensor } from './tensor.js';
 import type {
   BigDType,
   DType,
@@ -24,10 +25,11 @@ export interface LineJob {
   exclusive?: boolean;
   reverse?: boolean;
   wraps?: boolean;
+  present?: Result<'bool'>;
 }
 
 export function runAlongAxis(who: string, job: LineJob, x: Tensor, result: Result<DType>): void {
-  const { op, axes, exclusive = false, reverse = false, wraps = false } = job;
+  const { op, axes, exclusive = false, reverse = false, wraps = false, present } = job;
   const engine = engineFor(who);
   const module = engine.begin();
   engine.end(
@@ -40,6 +42,7 @@ export function runAlongAxis(who: string, job: LineJob, x: Tensor, result: Resul
       reverse,
       wraps,
       engine.output(result),
+      present ? engine.output(present) : 0,
     ),
   );
 }
@@ -78,10 +81,11 @@ export function scan<const X extends Input>(
     exclusive: parseFlag(who, 'exclusive', options.exclusive),
     reverse: parseFlag(who, 'reverse', options.reverse),
   };
-  const dtype = engineFor(who).resultType(op, dtypeWithNan(x));
+  const dtype = engineFor(who).resultType(op, x.dtype);
   const result = newResult(who, dtype, axis === undefined ? [sizeOf(x.shape)] : [...x.shape]);
-  runAlongAxis(who, job, x, result);
-  return withValue(result) as Result<ScanType<X>>;
+  const present = hasMissingWords(x) ? newResult(who, 'bool', result.shape) : undefined;
+  runAlongAxis(who, { ...job, present }, x, result);
+  return withValue(present ? withGaps(who, result, present) : result) as Result<ScanType<X>>;
 }
 
 export interface SoftmaxOptions {

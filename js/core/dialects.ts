@@ -1,9 +1,10 @@
 import type { Request } from '../../build/wasm/core.mjs';
 import { checkOptions, classOf, describe } from '../common/options.js';
+import type { ReductionName } from '../common/reductions.js';
 import { reducedShape } from '../common/shapes.js';
 import { runAlongAxis } from './along-axis.js';
 import { newResult, parseDtype, withValue } from './dtypes.js';
-import { engineFor, type KernelName, nameIn } from './engine.js';
+import { engineFor, nameIn } from './engine.js';
 import { runReduction } from './reduce.js';
 import { parseTensor } from './tensor.js';
 import type { DType, Input, Result } from './types.js';
@@ -30,7 +31,7 @@ export interface ForeignOp {
 /** What an op means, whichever framework it came from. */
 export interface CanonicalRequest {
   /** An op of `reduce`, or one of the three that keep the input's shape. */
-  op: Exclude<KernelName, 'powerNorm'> | 'cumsum' | 'softmax' | 'logSoftmax';
+  op: Exclude<ReductionName, 'powerNorm'> | 'cumsum' | 'softmax' | 'logSoftmax';
   /** Ascending, from 0. An empty list means no axis. */
   axes: number[];
   keepDims: boolean;

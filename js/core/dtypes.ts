@@ -37,6 +37,9 @@ export function parseDtype(who: string, dtype: unknown): DType {
   );
 }
 
+export const isFloat = (dtype: DType): boolean => dtype.startsWith('float');
+export const isBig = (dtype: DType): boolean => dtype === 'int64' || dtype === 'uint64';
+
 export function isTypedArray(value: unknown): value is InputArray {
   return ArrayBuffer.isView(value) && 'length' in value;
 }
@@ -84,6 +87,7 @@ export function newResult<D extends DType>(who: string, dtype: D, shape: number[
   return { data: allocate(who, dtype, sizeOf(shape)), shape, dtype } as Result<D>;
 }
 
+/** Gives a result of one element its `value`. */
 export function withValue<R extends Result<DType>>(result: R): R {
   if (result.data.length === 1) result.value = result.data[0];
   return result;

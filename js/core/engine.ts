@@ -5,10 +5,12 @@ import {
   parseWasmModule,
   parseWasmUrl,
 } from '../common/options.js';
+import type { ReductionName } from '../common/reductions.js';
+import { sizeOf } from '../common/shapes.js';
 import { type CoreModule, type LoadedCore, loadCore } from '../loader/core.js';
-import { ARRAY_TYPES, DTYPES } from './dtypes.js';
+import { ARRAY_TYPES, allocate, DTYPES } from './dtypes.js';
 import { type Heap, Parts } from './storage.js';
-import type { DType, InputArray } from './types.js';
+import type { Arrays, DType, InputArray } from './types.js';
 import type { Tensor, View } from './view.js';
 
 export interface InitOptions {
@@ -19,8 +21,6 @@ export interface InitOptions {
   /** How many threads may work, the caller's included. Results have the same bits. Default: 1. */
   threads?: number | 'auto';
 }
-
-export type KernelName = keyof CoreModule['ReduceOp'];
 
 /** Where a result goes: an array of the plain class for `dtype`, or an address in the heap. */
 export interface Destination {
@@ -46,8 +46,8 @@ export function nameIn<Enum extends object>(values: Enum, value: unknown): keyof
 interface Kind {
   readonly id: number;
   readonly size: number;
-  readonly resultTypes: Partial<Record<KernelName, DType>>;
-  /** Over the mailbox's room for arrays. */
+  readonly resultTypes: Partial<Record<ReductionName, DType>>;
+  /** A view, of this dtype, of the mailbox's room for arrays. */
   small: Float64Array;
 }
 
@@ -67,7 +67,7 @@ export class Engine implements Heap {
   readonly #kinds = {} as Record<DType, Kind>;
   #lists: Float64Array = new Float64Array();
 
-  // Of the call in hand.
+  // These fields describe the call in hand.
   #listsUsed = 0;
   #bytesUsed = 0;
   /** The arrays that the module reads or writes through `#move`, by number. */
@@ -93,7 +93,7 @@ export class Engine implements Heap {
   }
 
   /** The type of what `reduce` gives. */
-  resultType(op: KernelName, dtype: DType): DType {
+  resultType(op: ReductionName, dtype: DType): DType {
     const { exports } = this;
     const { resultTypes } = this.#kinds[dtype];
     resultTypes[op] ??= nameIn(
@@ -179,6 +179,14 @@ export class Engine implements Heap {
     const module = this.begin();
     const mask = present === undefined ? 0 : this.output({ data: present, dtype: 'bool' });
     this.end(who, module.copy(this.input(x), this.output(to), mask));
+  }
+
+  /** The same, into new arrays. There is no `present` if nothing can be missing. */
+  dense(who: string, x: Tensor, dtype: DType): { data: Arrays[DType]; present?: Uint8Array } {
+    const data = allocate(who, dtype, sizeOf(x.shape));
+    const present = x.masks.length > 0 ? allocate(who, 'bool', data.length) : undefined;
+    this.copy(who, x, { data, dtype }, present);
+    return { data, present };
   }
 
   /** A function that frees `address`, and keeps nothing else alive. */

@@ -1,20 +1,22 @@
 import { checkOptions, describe, parseCorrection, unknownOp } from '../common/options.js';
+import { reductionsWith } from '../common/reductions.js';
 import { show, sizeOf } from '../common/shapes.js';
 import { newResult, withValue } from './dtypes.js';
 import { engineFor } from './engine.js';
+import { withEmptyExtremes } from './gaps.js';
 import { checkOneARow, type Key, type Keys, numberKeys } from './keys.js';
 import { parametersOf } from './reduce.js';
-import { type For, MERGED_OPS, type ReducedType, type SpreadOp } from './reduce-types.js';
+import type { For, Gaps, ReducedType, SpreadOp, SummaryOp } from './reduce-types.js';
 import { parseTensor, withWhere } from './tensor.js';
 import type { BigDType, DType, DTypeOf, Input, Result } from './types.js';
 
-const OPS = [...MERGED_OPS, 'count'] as const;
+export type GroupOp = SummaryOp | 'count';
 
-export type GroupOp = (typeof OPS)[number];
+const OPS: readonly GroupOp[] = [...reductionsWith({ isSummary: true }), 'count'];
 
-export interface GroupOptions<Op extends GroupOp = GroupOp> {
+export interface GroupOptions<Op extends GroupOp = GroupOp, Where = Input> {
   /** Leaves out the elements where it is false or zero. Of the input's rank, with 1 where it repeats. */
-  where?: Input;
+  where?: Where;
   /** The divisor is n - correction. Default: 0. */
   correction?: For<Op, SpreadOp, number>;
 }
@@ -49,14 +51,19 @@ export function groupBy<Op extends GroupOp, const X extends Input>(
   input: X,
   ids: Input,
   options: GroupOptions<Op> & { groups: number },
-): Result<ReducedType<Op, DTypeOf<X>>>;
+): Result<ReducedType<Op, DTypeOf<X>, undefined, true>>;
 /** Reduces the rows of `input` that share a key. `keys` has each once, in order of first appearance. */
-export function groupBy<Op extends GroupOp, const X extends Input, K extends Keys>(
+export function groupBy<
+  Op extends GroupOp,
+  const X extends Input,
+  K extends Keys,
+  Where extends Input | undefined = undefined,
+>(
   op: Op,
   input: X,
   keys: K,
-  options?: GroupOptions<Op> & { groups?: undefined },
-): Result<ReducedType<Op, DTypeOf<X>>> & { keys: KeyOf<K>[] };
+  options?: GroupOptions<Op, Where> & { groups?: undefined },
+): Result<ReducedType<Op, DTypeOf<X>, undefined, Gaps<X, Where>>> & { keys: KeyOf<K>[] };
 export function groupBy(
   op: GroupOp,
   input: Input,
@@ -83,18 +90,24 @@ export function groupBy(
       `${who}: a result of shape ${show(shape)} is above the limit of ${MAX_CELLS} elements`,
     );
   }
-  const result = newResult(who, op === 'count' ? 'float64' : engine.resultType(op, x.dtype), shape);
-  const module = engine.begin();
-  engine.end(
-    who,
-    module.groups(
-      op === 'count' ? -1 : module.ReduceOp[op].value,
-      shape[0],
-      correction,
-      engine.input(x),
-      engine.input(ids),
-      engine.output(result),
-    ),
-  );
+  const run = <D extends DType>(op: GroupOp, dtype: D): Result<D> => {
+    const result = newResult(who, dtype, shape);
+    const module = engine.begin();
+    const id = op === 'count' ? -1 : module.ReduceOp[op].value;
+    engine.end(
+      who,
+      module.groups(
+        id,
+        shape[0],
+        correction,
+        engine.input(x),
+        engine.input(ids),
+        engine.output(result),
+      ),
+    );
+    return result;
+  };
+  const found = run(op, op === 'count' ? 'float64' : engine.resultType(op, x.dtype));
+  const result = withEmptyExtremes(who, op, found, () => run('count', 'float64'));
   return keys ? { ...withValue(result), keys } : withValue(result);
 }

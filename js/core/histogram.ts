@@ -2,9 +2,10 @@ import { badOption, checkOptions, describe } from '../common/options.js';
 import { show } from '../common/shapes.js';
 import { allocate, isTypedArray, newResult, withValue } from './dtypes.js';
 import { engineFor } from './engine.js';
+import { toFloats } from './gaps.js';
 import { runReduction } from './reduce.js';
 import { parseTensor, withWeights, withWhere } from './tensor.js';
-import type { Input, Result } from './types.js';
+import type { DType, Input, Result } from './types.js';
 import { denseTensor, type Tensor } from './view.js';
 
 export interface HistogramOptions {
@@ -39,8 +40,9 @@ function parseEdges(given: unknown): Result<'float64'> {
     throw new RangeError(`${who}: bins must list two or more edges, got shape ${show(list.shape)}`);
   }
   checkBins(list.shape[0] - 1);
-  const edges = newResult(who, 'float64', [...list.shape]);
-  engineFor(who).copy(who, list, edges);
+  const { floats: edges, rounded } = toFloats(who, list);
+  if (rounded !== undefined)
+    throw new RangeError(`${who}: edges are float64, which would round the edge ${rounded}`);
   const bad = edges.data.findIndex((edge, i, all) => !(edge >= all[Math.max(i - 1, 0)]));
   if (bad < 0) return edges;
   throw new RangeError(`${who}: the edges must rise, but bins[${bad}] is ${edges.data[bad]}`);
@@ -50,6 +52,8 @@ function parseRange(range: unknown): [number, number] {
   const isPair = (Array.isArray(range) || isTypedArray(range)) && range.length === 2;
   if (!isPair) throw badOption(who, 'range', 'a list of two numbers', range);
   const [low, high] = range as number[];
+  if (typeof low !== 'number' || typeof high !== 'number')
+    throw badOption(who, 'range', 'a list of two numbers', typeof low === 'number' ? high : low);
   if (Number.isFinite(low) && Number.isFinite(high) && low <= high) return [low, high];
   throw new RangeError(
     `${who}: range must be finite and rise, got [${describe(low)}, ${describe(high)}]`,
@@ -63,30 +67,74 @@ function rangeOf(x: Tensor): [number, number] {
     return { op, parameter: 0, result: newResult(who, dtype, []) };
   });
   runReduction(who, x, 2 ** x.shape.length - 1, targets);
-  const [low, high, count] = targets.map(({ result }) => Number(result.data[0]));
-  if (count === 0 || !(low <= high)) return [0, 1];
+  const [least, greatest, count] = targets.map(({ result }) => result.data[0]);
+  if (count === 0 || !(least <= greatest)) return [0, 1];
+  // A 64-bit integer may round inwards, and must not be left outside.
+  let [low, high] = [Number(least), Number(greatest)];
+  if (low > least) low -= Math.abs(low) * Number.EPSILON;
+  if (high < greatest) high += Math.abs(high) * Number.EPSILON;
   if (Number.isFinite(low) && Number.isFinite(high)) return [low, high];
   throw new RangeError(
     `${who}: the values run from ${low} to ${high}. Give a finite range, or a list of edges.`,
   );
 }
 
+type Edges = Result<'float64'>['data'];
+
 /** As NumPy spaces them, except that a width beyond float64's range is no error. */
-function evenEdges(bins: number, range: [number, number]): Result<'float64'> {
-  const margin = range[0] === range[1] ? 0.5 : 0;
-  const [low, high] = [range[0] - margin, range[1] + margin];
-  const scale = Number.isFinite(high - low) ? 1 : 2;
+function spaced(bins: number, low: number, high: number): Edges {
+  // The width must not overflow, and the step must not lose digits as a denormal.
+  const scale = !Number.isFinite(high - low) ? 2 : high - low < 2 ** -960 ? 2 ** -100 : 1;
   const step = (high / scale - low / scale) / bins;
-  const data = allocate(who, 'float64', bins + 1);
-  for (let i = 0; i < bins; i++) data[i] = Math.min((low / scale + i * step) * scale, high);
-  data[bins] = high;
-  return { data, shape: [bins + 1], dtype: 'float64' };
+  const edges = allocate(who, 'float64', bins + 1);
+  for (let i = 0; i < bins; i++) edges[i] = (low / scale + i * step) * scale;
+  edges[bins] = high;
+  return edges;
+}
+
+function isRising(edges: Edges): boolean {
+  for (let i = 1; i < edges.length; i++) {
+    if (!(edges[i] > edges[i - 1])) return false;
+  }
+  return Number.isFinite(edges[0]) && Number.isFinite(edges.at(-1));
+}
+
+/**
+ * Rounds edges to a narrow float, as NumPy does, so that a float32 0.7 reaches the edge 0.7. They stay as
+ * they are if that type cannot keep them apart.
+ */
+function inTypeOfData(edges: Edges, dtype: DType): Edges {
+  if (dtype !== 'float32' && dtype !== 'float16') return edges;
+  const engine = engineFor(who);
+  const narrow = engine.dense(who, denseTensor(edges, 'float64', [edges.length]), dtype).data;
+  const rounded = toFloats(who, denseTensor(narrow, dtype, [edges.length])).floats.data;
+  return isRising(rounded) ? rounded : edges;
+}
+
+function evenEdges(x: Tensor, bins: number, range: unknown): Edges {
+  const [low, high] = range === undefined ? rangeOf(x) : parseRange(range);
+  const widened = (margin: number): Edges =>
+    spaced(
+      bins,
+      Math.max(low - margin, -Number.MAX_VALUE),
+      Math.min(high + margin, Number.MAX_VALUE),
+    );
+  const edges = low === high ? widened(0.5) : spaced(bins, low, high);
+  if (isRising(edges)) return inTypeOfData(edges, x.dtype);
+  if (range !== undefined && low < high) {
+    throw new RangeError(
+      `${who}: range [${low}, ${high}] is too narrow for float64 to cut into ${bins} bins`,
+    );
+  }
+  // This margin makes each bin at least two float64s wide.
+  const magnitude = Math.max(Math.abs(low), Math.abs(high));
+  return widened(2 * bins * Math.max(magnitude * Number.EPSILON, Number.MIN_VALUE));
 }
 
 function edgesFor(x: Tensor, { bins = 10, range }: HistogramOptions): Result<'float64'> {
   if (typeof bins === 'number') {
     checkBins(bins);
-    return evenEdges(bins, range === undefined ? rangeOf(x) : parseRange(range));
+    return { data: evenEdges(x, bins, range), shape: [bins + 1], dtype: 'float64' };
   }
   const edges = parseEdges(bins);
   if (range === undefined) return edges;

@@ -2,18 +2,31 @@
 // so a Map tells them apart, as it does for the caller.
 import { classOf, describe } from '../common/options.js';
 import { show } from '../common/shapes.js';
-import { isArrowNumeric, isArrowVector } from './arrow.js';
+import {
+  type ArrowColumn,
+  chunksOf,
+  isArrowColumn,
+  NO_CODE,
+  NUMERIC_TYPES,
+  nameOf,
+  presenceOf,
+  readArrow,
+  readCodes,
+  TEMPORAL_TYPES,
+  valueTypeOf,
+} from './arrow.js';
 import { allocate, isTypedArray } from './dtypes.js';
 import { engineFor } from './engine.js';
+import { isListLike } from './plain.js';
 import { reduce } from './reduce.js';
 import { parseTensor } from './tensor.js';
-import type { ArrowVector, Input } from './types.js';
+import type { Input, ListLike } from './types.js';
 import { denseTensor, type Tensor } from './view.js';
 
 export type Key = string | number | bigint | boolean | Date;
 
 /** `null` and `undefined` are missing keys. */
-export type Keys = readonly (Key | null | undefined)[] | Input;
+export type Keys = readonly (Key | null | undefined)[] | ListLike<Key> | Input;
 
 /** The most that a Map holds in V8. */
 const MAX_KEYS = 2 ** 24;
@@ -21,13 +34,13 @@ const MISSING = -1;
 const UNSEEN = -2;
 
 class Numbering {
-  readonly keys: Key[] = [];
+  keys: Key[] = [];
   readonly #byValue = new Map<unknown, number>();
   readonly #byTime = new Map<unknown, number>();
 
-  constructor(private readonly who: string) {}
+  constructor(readonly who: string) {}
 
-  /** `row` only serves a refusal. */
+  /** `row` is only for the message that refuses a key. */
   idOf(key: unknown, row: number): number {
     if (key == null) return MISSING;
     const isPlain = typeof key !== 'object' && typeof key !== 'function' && typeof key !== 'symbol';
@@ -71,103 +84,103 @@ function numberList(list: ArrayLike<unknown>, numbering: Numbering, ids: Int32Ar
   for (let row = 0; row < ids.length; row++) ids[row] = numbering.idOf(list[row], row);
 }
 
-interface Column {
-  get(row: number): unknown;
-}
-
-/** A chunk of a dictionary column, whose `values` are places in its `dictionary`. */
-interface CodedChunk {
-  length: number;
-  nullCount: number;
-  values: ArrayLike<number | bigint>;
-  dictionary: Column & { length: number };
-  getValid(row: number): boolean;
+/** Any other input, as a list in which missing elements are null. */
+function listOf(who: string, x: Tensor): ArrayLike<unknown> {
+  const engine = engineFor(who);
+  const dtype = engine.resultType('max', x.dtype);
+  const { data, present } = engine.dense(who, x, dtype);
+  if (!present && dtype !== 'bool') return data;
+  return Array.from(data as ArrayLike<unknown>, (key, i) =>
+    present?.[i] === 0 ? null : dtype === 'bool' ? key !== 0 : key,
+  );
 }
 
 /** Each entry of a dictionary is decoded once, and not once for each row. */
-function numberCodes(chunks: readonly CodedChunk[], numbering: Numbering, ids: Int32Array): void {
-  const tables = new Map<Column, Int32Array>();
-  let row = 0;
-  for (const chunk of chunks) {
-    const { length, values, dictionary } = chunk;
-    const table = tables.get(dictionary) ?? new Int32Array(dictionary.length).fill(UNSEEN);
-    tables.set(dictionary, table);
-    const isWhole = chunk.nullCount === 0;
-    for (let i = 0; i < length; i++, row++) {
-      const code = isWhole || chunk.getValid(i) ? Number(values[i]) : MISSING;
-      if (code >= 0 && table[code] === UNSEEN)
-        table[code] = numbering.idOf(dictionary.get(code), row);
-      ids[row] = code >= 0 ? (table[code] ?? MISSING) : MISSING;
+function numberCodes(column: ArrowColumn, numbering: Numbering, ids: Int32Array): void {
+  const stretches = readCodes(numbering.who, column, ids);
+  const entries = stretches.reduce((most, { dictionary }) => Math.max(most, dictionary.length), 0);
+  // A row before the stretch in hand had another dictionary, so one table serves them all.
+  const rowWithCode = new Int32Array(entries).fill(UNSEEN);
+  for (const { dictionary, start, end } of stretches) {
+    for (let row = start; row < end; row++) {
+      const code = ids[row];
+      if (code === NO_CODE) {
+        ids[row] = MISSING;
+      } else if (rowWithCode[code] >= start) {
+        ids[row] = ids[rowWithCode[code]];
+      } else {
+        ids[row] = numbering.idOf(dictionary.get(code), row);
+        rowWithCode[code] = row;
+      }
     }
   }
 }
 
-/** A chunk of a Utf8 column. Row i has the bytes of `values` from `valueOffsets[i]` up to the next. */
-interface TextChunk {
-  length: number;
-  nullCount: number;
-  values: Uint8Array;
-  valueOffsets: Int32Array;
-  getValid(row: number): boolean;
-}
-
-/** From Arrow's Schema.fbs. */
-const UTF8 = 5;
 const RECENT_TEXTS = 4096;
 
-function isSameText({ values, valueOffsets }: TextChunk, a: number, b: number): boolean {
-  const length = valueOffsets[a + 1] - valueOffsets[a];
-  if (length !== valueOffsets[b + 1] - valueOffsets[b]) return false;
+/** Row i of a Utf8 chunk has the `bytes` from `starts[i]` up to the next. */
+function isSameText(bytes: Uint8Array, starts: Int32Array, a: number, b: number): boolean {
+  const length = starts[a + 1] - starts[a];
+  if (length !== starts[b + 1] - starts[b]) return false;
   for (let i = 0; i < length; i++) {
-    if (values[valueOffsets[a] + i] !== values[valueOffsets[b] + i]) return false;
+    if (bytes[starts[a] + i] !== bytes[starts[b] + i]) return false;
   }
   return true;
 }
 
 /** Decoding is slow, so a row first looks for its bytes in the last row that had their hash. */
-function numberTexts(vector: Column & ArrowVector, numbering: Numbering, ids: Int32Array): void {
+function numberTexts(column: ArrowColumn, numbering: Numbering, ids: Int32Array): void {
   const recent = new Int32Array(RECENT_TEXTS).fill(MISSING);
+  const present = presenceOf(numbering.who, column);
   let first = 0;
-  for (const chunk of vector.data as readonly TextChunk[]) {
-    const { length, values, valueOffsets } = chunk;
-    const isWhole = chunk.nullCount === 0;
+  for (const { length, values, valueOffsets, offsets } of chunksOf(column)) {
+    const bytes = values as Uint8Array;
+    const starts = (valueOffsets ?? offsets) as Int32Array;
     for (let i = 0, row = first; i < length; i++, row++) {
       ids[row] = MISSING;
-      if (!isWhole && !chunk.getValid(i)) continue;
+      if (present?.[row] === 0) continue;
       let hash = 0;
-      for (let at = valueOffsets[i]; at < valueOffsets[i + 1]; at++)
-        hash = (31 * hash + values[at]) % RECENT_TEXTS;
+      for (let at = starts[i]; at < starts[i + 1]; at++)
+        hash = (31 * hash + bytes[at]) % RECENT_TEXTS;
       const other = recent[hash];
-      const isKnown = other >= first && isSameText(chunk, other - first, i);
-      ids[row] = isKnown ? ids[other] : numbering.idOf(vector.get(row), row);
+      const isKnown = other >= first && isSameText(bytes, starts, other - first, i);
+      ids[row] = isKnown ? ids[other] : numbering.idOf(column.get(row), row);
       recent[hash] = row;
     }
     first += length;
   }
 }
 
-function numberArrow(vector: ArrowVector, numbering: Numbering, ids: Int32Array): void {
-  const chunks = vector.data as readonly CodedChunk[];
-  if (chunks.every(({ dictionary }) => dictionary)) {
-    numberCodes(chunks, numbering, ids);
-  } else if (vector.type.typeId === UTF8) {
-    numberTexts(vector as Column & ArrowVector, numbering, ids);
-  } else {
-    numberList([...(vector as unknown as Iterable<unknown>)], numbering, ids);
+/**
+ * Instants are numbered by the integers that Arrow stores. This gives them as the column's library
+ * does, in milliseconds or as Dates, unless that would make two of them look alike.
+ */
+function showInstants(column: ArrowColumn, numbering: Numbering, ids: Int32Array): void {
+  const shown: Key[] = [];
+  for (let row = 0; shown.length < numbering.keys.length; row++) {
+    if (ids[row] === shown.length) shown.push(column.get(row) as Key);
   }
+  if (new Set(shown.map(Number)).size === shown.length) numbering.keys = shown;
 }
 
-/** Any other input, as a list in which missing elements are null. */
-function listOf(who: string, x: Tensor): ArrayLike<unknown> {
-  const engine = engineFor(who);
-  const dtype = engine.resultType('max', x.dtype);
-  const data = allocate(who, dtype, x.shape[0]);
-  const present = x.masks.length > 0 ? new Uint8Array(data.length) : undefined;
-  engine.copy(who, x, { data, dtype }, present);
-  if (!present && dtype !== 'bool') return data;
-  return Array.from(data as ArrayLike<unknown>, (key, i) =>
-    present?.[i] === 0 ? null : dtype === 'bool' ? key !== 0 : key,
-  );
+/** The Arrow types whose keys the column's own library decodes. */
+const DECODED_TYPES: readonly string[] = ['Utf8', 'LargeUtf8', 'Utf8View', 'Union'];
+
+function numberArrow(column: ArrowColumn, numbering: Numbering, ids: Int32Array): void {
+  const { who } = numbering;
+  const type = valueTypeOf(column);
+  if (NUMERIC_TYPES.includes(type) || TEMPORAL_TYPES.includes(type)) {
+    numberList(listOf(who, readArrow(`${who}: keys`, column)), numbering, ids);
+    if (type === 'Date' || type === 'Timestamp') showInstants(column, numbering, ids);
+  } else if (!DECODED_TYPES.includes(type)) {
+    throw new TypeError(`${who}: an Arrow column of type ${type} cannot be the keys`);
+  } else if (nameOf(column.type) === 'Dictionary') {
+    numberCodes(column, numbering, ids);
+  } else if (type === 'Utf8') {
+    numberTexts(column, numbering, ids);
+  } else {
+    numberList([...column], numbering, ids);
+  }
 }
 
 export function checkOneARow(who: string, name: string, shape: readonly number[], rows: number) {
@@ -181,17 +194,13 @@ export function checkOneARow(who: string, name: string, shape: readonly number[]
 export function numberKeys(who: string, given: Keys, rows: number): { keys: Key[]; ids: Tensor } {
   const numbering = new Numbering(who);
   const ids = allocate(who, 'int32', rows);
-  if (Array.isArray(given) || isTypedArray(given)) {
-    checkOneARow(who, 'keys', [given.length], rows);
-    numberList(given, numbering, ids);
-  } else if (
-    typeof given === 'object' &&
-    given !== null &&
-    isArrowVector(given) &&
-    !isArrowNumeric(given)
-  ) {
+  if (isArrowColumn(given)) {
     checkOneARow(who, 'keys', [given.length], rows);
     numberArrow(given, numbering, ids);
+  } else if (Array.isArray(given) || isTypedArray(given) || isListLike(given)) {
+    const list = Array.isArray(given) || isTypedArray(given) ? given : [...given];
+    checkOneARow(who, 'keys', [list.length], rows);
+    numberList(list, numbering, ids);
   } else {
     const x = parseTensor(`${who}: keys`, given as Input);
     checkOneARow(who, 'keys', x.shape, rows);

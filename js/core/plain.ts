@@ -58,7 +58,7 @@ const KINDS = {
   bigint: { dtype: 'int64', expected: 'a BigInt that fits int64' },
 } as const;
 
-/** That of the first item that is not missing. */
+/** The kind of the first item that is not missing. */
 function kindOf(rows: readonly List[]): keyof typeof KINDS {
   for (const row of rows) {
     for (let i = 0; i < row.length; i++) {
@@ -80,7 +80,7 @@ function copyNumbers(row: List, first: number, data: Float64Array, start: number
   return i;
 }
 
-export function parsePlain(who: string, array: List): Tensor {
+function parsePlain(who: string, array: List): Tensor {
   const shape = [array.length];
   const rows = rowsOf(who, array, shape);
   const shared = sharedDtype(who, rows);
@@ -113,4 +113,17 @@ export function parsePlain(who: string, array: List): Tensor {
     }
   }
   return denseTensor(data, dtype, shape, present);
+}
+
+/** Gives nothing if `data` is neither a typed nor a plain array. */
+export function parseArray(who: string, data: unknown): Tensor | undefined {
+  if (isTypedArray(data)) return denseTensor(data, dtypeOfArray(who, data), [data.length]);
+  return Array.isArray(data) ? parsePlain(who, data) : undefined;
+}
+
+/** Whether `value` is another library's list of values, such as a dictionary column of Arquero's. */
+export function isListLike(value: unknown): value is Iterable<unknown> {
+  if (typeof value !== 'object' || value === null || 'shape' in value || 'dims' in value)
+    return false;
+  return 'length' in value && 'at' in value && Symbol.iterator in value;
 }

@@ -1,39 +1,50 @@
 // Which options each op of `reduce` takes, and the type of its result.
 import type { NormOrder } from '../common/norms.js';
+import type { ReductionWith } from '../common/reductions.js';
 import type { Axes } from '../common/shapes.js';
 import type { OrderOp, QuantileOp, QuantileOptions } from './quantiles.js';
-import type { DType, ElementType, Input, RealType, TotalType } from './types.js';
+import type {
+  BigDType,
+  DType,
+  ElementType,
+  Input,
+  MayHaveGaps,
+  RealType,
+  TotalType,
+} from './types.js';
 
 /** The ops whose partial results merge, and so those of streams and groups. */
-export const MERGED_OPS = [
-  'sum',
-  'mean',
-  'min',
-  'max',
-  'variance',
-  'std',
-  'nanSum',
-  'nanMean',
-  'nanMin',
-  'nanMax',
-  'nanVariance',
-  'nanStd',
-] as const;
+export type SummaryOp = ReductionWith<{ isSummary: true }>;
+export type SpreadOp = ReductionWith<{ takesCorrection: true }>;
+type WeightedOp = ReductionWith<{ takesWeights: true }>;
 
-type TotalOp = 'sum' | 'prod' | 'sumAbs' | 'sumSquare' | 'minAbs' | 'maxAbs' | 'nanSum';
-export type SpreadOp = 'variance' | 'std' | 'nanVariance' | 'nanStd';
-type RealOp =
-  SpreadOp | OrderOp | 'mean' | 'nanMean' | 'norm' | 'euclideanNorm' | 'logSum' | 'logSumExp';
-type ElementOp = 'min' | 'max' | 'nanMin' | 'nanMax';
-type TruthOp = 'all' | 'any';
-type IndexOp = 'argMin' | 'argMax' | 'argmin' | 'argmax' | 'lastArgmin' | 'lastArgmax';
-type WeightedOp = 'sum' | 'mean' | 'variance' | 'std';
+type TotalOp = ReductionWith<{ result: 'total' }>;
+type RealOp = Exclude<ReductionWith<{ result: 'real' }>, 'powerNorm'> | 'norm' | OrderOp;
+type ElementOp = ReductionWith<{ result: 'element' }>;
+type TruthOp = ReductionWith<{ result: 'truth' }>;
+type IndexOp = ReductionWith<{ result: 'index' }> | 'argMin' | 'argMax';
 
 export type ReduceOp = TotalOp | RealOp | ElementOp | TruthOp | IndexOp | 'count';
 
-/** The dtype of the result of `Op`, for an input of `D` and weights of `W`. */
+/** Whether elements can be missing, from the input itself or through `where`. */
+export type Gaps<X, Where> = MayHaveGaps<X> | (Where extends undefined ? false : true);
+
+/** An integer extreme is float64 where it needs NaN, for an output that has no elements. */
 // biome-ignore format: one case a line.
-export type ReducedType<Op extends ReduceOp, D extends DType, W = undefined> =
+type EmptyType<Op, D> =
+  Op extends ElementOp ? (D extends 'float32' | 'float16' ? never : 'float64')
+  : Op extends 'minAbs' ? (D extends BigDType ? 'float64' : never)
+  : never;
+
+/**
+ * The dtype of the result of `Op`, for an input of `D` and weights of `W`. `HasGaps` includes `true` if
+ * all of an output's elements may be missing.
+ */
+export type ReducedType<Op extends ReduceOp, D extends DType, W = undefined, HasGaps = false> =
+  FullType<Op, D, W> | (true extends HasGaps ? EmptyType<Op, D> : never);
+
+// biome-ignore format: one case a line.
+type FullType<Op extends ReduceOp, D extends DType, W> =
   Op extends TotalOp ? (W extends undefined ? TotalType<D> : RealType<D>)
   : Op extends RealOp ? RealType<D>
   : Op extends ElementOp ? ElementType<D>
@@ -44,13 +55,13 @@ export type ReducedType<Op extends ReduceOp, D extends DType, W = undefined> =
 /** `T`, if any of `Op` is among `Takers`. */
 export type For<Op, Takers, T> = Op extends Takers ? T : never;
 
-export interface ReduceOptions<Op extends ReduceOp = ReduceOp, W = undefined> {
+export interface ReduceOptions<Op extends ReduceOp = ReduceOp, W = undefined, Where = Input> {
   /** One axis or several, negative ones counting from the end. Default: all. `[]` means none. */
   axes?: Axes;
   /** Keeps each reduced axis, with an extent of 1. */
   keepDims?: boolean;
   /** Leaves out the elements where it is false or zero. Of the input's rank, with 1 where it repeats. */
-  where?: Input;
+  where?: Where;
   /** How many times each element counts. Shaped like `where`. */
   weights?: W & For<Op, WeightedOp, unknown>;
   /** The divisor is n - correction. Default: 0. */

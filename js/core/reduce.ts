@@ -1,8 +1,10 @@
 import { type Norm, parseNorm } from '../common/norms.js';
 import { checkOptions, parseCorrection, parseFlag, unknownOp } from '../common/options.js';
+import { REDUCTIONS, type ReductionName, reductionsWith } from '../common/reductions.js';
 import { axisMask, reducedShape, sizeOf } from '../common/shapes.js';
 import { isTypedArray, newResult, withValue } from './dtypes.js';
-import { type Engine, engineFor, type KernelName } from './engine.js';
+import { type Engine, engineFor } from './engine.js';
+import { withEmptyExtremes } from './gaps.js';
 import {
   isOrderOp,
   ORDER_OPS,
@@ -12,14 +14,14 @@ import {
   runQuantiles,
   takesQ,
 } from './quantiles.js';
-import type { ReducedType, ReduceOp, ReduceOptions } from './reduce-types.js';
+import type { Gaps, ReducedType, ReduceOp, ReduceOptions } from './reduce-types.js';
 import { parseTensor, withWeights, withWhere } from './tensor.js';
 import type { DType, DTypeOf, Input, Result, Single } from './types.js';
 import { denseTensor, parseList, sliced, type Tensor, type View } from './view.js';
 
 /** One op of a pass, and the result that it fills. */
 export interface Target {
-  op: KernelName | 'count';
+  op: ReductionName | 'count';
   parameter: number;
   result: Result<DType>;
 }
@@ -54,14 +56,21 @@ export function runReduction(
   );
 }
 
+/** How many elements are present behind each output of a reduction over the mask `axes`. */
+export function countPresent(who: string, x: Tensor, axes: number): Result<'float64'> {
+  const result = newResult(who, 'float64', reducedShape(x.shape, axes, false));
+  runReduction(who, x, axes, [{ op: 'count', parameter: 0, result }]);
+  return result;
+}
+
 interface OpRow {
-  op: KernelName | 'count' | 'norm' | OrderOp;
+  op: ReductionName | 'count' | 'norm' | OrderOp;
   options: readonly string[];
 }
 
 const COMMON_OPTIONS = ['axes', 'keepDims', 'where'];
-const TAKES_WEIGHTS = ['sum', 'mean', 'variance', 'std'];
-const TAKES_CORRECTION: readonly string[] = ['variance', 'std', 'nanVariance', 'nanStd'];
+const TAKES_WEIGHTS: readonly string[] = reductionsWith({ takesWeights: true });
+const TAKES_CORRECTION: readonly string[] = reductionsWith({ takesCorrection: true });
 
 /** The options that are part of an op's definition, whichever function runs it. */
 export function parametersOf(op: string): string[] {
@@ -70,30 +79,27 @@ export function parametersOf(op: string): string[] {
   return op === 'norm' ? ['ord'] : [];
 }
 
-let rows: Map<unknown, OpRow> | undefined;
+const ALIASES: Record<string, string> = { argMin: 'argmin', argMax: 'argmax' };
 
 /** The module's reductions go by their own names, except that `norm` stands for `powerNorm`. */
-function listOps({ exports }: Engine): Map<unknown, OpRow> {
-  const kernels = Object.keys(exports.ReduceOp).filter(
-    (name) =>
-      typeof exports.ReduceOp[name as KernelName]?.value === 'number' && name !== 'powerNorm',
-  );
-  const aliases: Record<string, string> = { argMin: 'argmin', argMax: 'argmax' };
-  return new Map(
-    [...kernels, ...Object.keys(aliases), 'norm', 'count', ...ORDER_OPS].map((name) => {
-      const options = [...COMMON_OPTIONS];
-      if (TAKES_WEIGHTS.includes(name)) options.push('weights');
-      options.push(...parametersOf(name));
-      return [name, { op: (aliases[name] ?? name) as OpRow['op'], options }];
-    }),
-  );
-}
+const ROWS = new Map<unknown, OpRow>(
+  [
+    ...Object.keys(REDUCTIONS).filter((name) => name !== 'powerNorm'),
+    ...Object.keys(ALIASES),
+    'norm',
+    'count',
+    ...ORDER_OPS,
+  ].map((name) => {
+    const weights = TAKES_WEIGHTS.includes(name) ? ['weights'] : [];
+    const options = [...COMMON_OPTIONS, ...weights, ...parametersOf(name)];
+    return [name, { op: (ALIASES[name] ?? name) as OpRow['op'], options }];
+  }),
+);
 
-function rowOf(engine: Engine, name: unknown): OpRow {
-  rows ??= listOps(engine);
-  const row = rows.get(name);
+function rowOf(name: unknown): OpRow {
+  const row = ROWS.get(name);
   if (row) return row;
-  throw unknownOp('reduce', name, [...rows.keys()] as string[]);
+  throw unknownOp('reduce', name, [...ROWS.keys()] as string[]);
 }
 
 type Options = ReduceOptions<ReduceOp, Input | undefined>;
@@ -121,7 +127,7 @@ class Request {
     ({ x: this.x, weights: this.weights } = withWeights(who, chosen, options.weights, this.axes));
   }
 
-  /** For the shared pass, or nothing for an op that must run `alone`. */
+  /** The op's part in the shared pass, or nothing for an op that must run `alone`. */
   target({ op }: OpRow): Target | undefined {
     if (isOrderOp(op)) return undefined;
     if (op === 'norm') {
@@ -133,8 +139,15 @@ class Request {
     return { op, parameter: this.correction, result: this.newResult(this.weights ? 'mean' : op) };
   }
 
+  /** Fills the result of each target, or replaces it by one that has room for NaN. */
   run(targets: readonly Target[]): void {
-    if (targets.length > 0) runReduction(this.who, this.x, this.axes, targets, this.weights);
+    const { who, x, axes } = this;
+    if (targets.length > 0) runReduction(who, x, axes, targets, this.weights);
+    if (x.masks.length === 0 && sizeOf(x.shape) > 0) return;
+    for (const target of targets)
+      target.result = withEmptyExtremes(who, target.op, target.result, () =>
+        countPresent(who, x, axes),
+      );
   }
 
   alone({ op }: OpRow): Result<DType> {
@@ -169,8 +182,8 @@ class Request {
     return parseNorm(ord, axes, this.x.shape.length);
   }
 
-  /** Of the type that `op` gives. */
-  private newResult(op: KernelName | 'count'): Result<DType> {
+  /** A zeroed result of the type that `op` gives. */
+  private newResult(op: ReductionName | 'count'): Result<DType> {
     const dtype = op === 'count' ? 'float64' : this.engine.resultType(op, this.x.dtype);
     return newResult(this.who, dtype, reducedShape(this.x.shape, this.axes, this.keepDims));
   }
@@ -178,7 +191,7 @@ class Request {
 
 function reduceOne(name: ReduceOp, input: Input, options: Options): Result<DType> {
   const engine = engineFor('reduce');
-  const row = rowOf(engine, name);
+  const row = rowOf(name);
   checkOptions(name, options, row.options);
   const request = new Request(engine, name, input, options);
   const target = request.target(row);
@@ -194,7 +207,7 @@ function reduceSeveral(
 ): Record<string, Result<DType>> {
   const engine = engineFor('reduce');
   const names = [...new Set(given)];
-  const rows = names.map((name) => rowOf(engine, name));
+  const rows = names.map((name) => rowOf(name));
   checkOptions('reduce', options, [
     ...new Set([...COMMON_OPTIONS, ...rows.flatMap((row) => row.options)]),
   ]);
@@ -227,41 +240,45 @@ export function reduce<
   Op extends ReduceOp,
   const X extends Input,
   W extends Input | undefined = undefined,
+  Where extends Input | undefined = undefined,
 >(
   op: Op,
   input: X,
-  ...options: Given<Op, ReduceOptions<Op, W> & AllAxes>
-): Single<ReducedType<Op, DTypeOf<X>, W>>;
+  ...options: Given<Op, ReduceOptions<Op, W, Where> & AllAxes>
+): Single<ReducedType<Op, DTypeOf<X>, W, Gaps<X, Where>>>;
 /** Reduces `input` over `axes`. The result has data of its own. */
 export function reduce<
   Op extends ReduceOp,
   const X extends Input,
   W extends Input | undefined = undefined,
+  Where extends Input | undefined = undefined,
 >(
   op: Op,
   input: X,
-  ...options: Given<Op, ReduceOptions<Op, W>>
-): Result<ReducedType<Op, DTypeOf<X>, W>>;
+  ...options: Given<Op, ReduceOptions<Op, W, Where>>
+): Result<ReducedType<Op, DTypeOf<X>, W, Gaps<X, Where>>>;
 /** Runs several ops over all the axes of `input`, reading it once. */
 export function reduce<
   Op extends ReduceOp,
   const X extends Input,
   W extends Input | undefined = undefined,
+  Where extends Input | undefined = undefined,
 >(
   ops: readonly Op[],
   input: X,
-  ...options: Given<Op, ReduceOptions<Op, W> & AllAxes>
-): { [Name in Op]: Single<ReducedType<Name, DTypeOf<X>, W>> };
+  ...options: Given<Op, ReduceOptions<Op, W, Where> & AllAxes>
+): { [Name in Op]: Single<ReducedType<Name, DTypeOf<X>, W, Gaps<X, Where>>> };
 /** Runs several ops over `axes`, reading `input` once. */
 export function reduce<
   Op extends ReduceOp,
   const X extends Input,
   W extends Input | undefined = undefined,
+  Where extends Input | undefined = undefined,
 >(
   ops: readonly Op[],
   input: X,
-  ...options: Given<Op, ReduceOptions<Op, W>>
-): { [Name in Op]: Result<ReducedType<Name, DTypeOf<X>, W>> };
+  ...options: Given<Op, ReduceOptions<Op, W, Where>>
+): { [Name in Op]: Result<ReducedType<Name, DTypeOf<X>, W, Gaps<X, Where>>> };
 export function reduce(
   op: ReduceOp | readonly ReduceOp[],
   input: Input,

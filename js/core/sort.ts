@@ -3,7 +3,8 @@ import { checkOptions, describe, parseFlag } from '../common/options.js';
 import { parseAxis } from '../common/shapes.js';
 import { newResult, withValue } from './dtypes.js';
 import { engineFor } from './engine.js';
-import { dtypeWithNan, parseTensor } from './tensor.js';
+import { withGaps } from './gaps.js';
+import { dtypeWithNan, hasMissingWords, parseTensor } from './tensor.js';
 import type { DType, DTypeOf, ElementType, Input, MayHaveGaps, Result } from './types.js';
 import type { Tensor } from './view.js';
 
@@ -52,15 +53,25 @@ class Order {
     }
   }
 
-  newValues(): Result<DType> {
-    return this.#newResult(engineFor(this.who).resultType('max', dtypeWithNan(this.#x)));
-  }
-
   newIndices(): Result<'int32'> {
     return this.#newResult('int32');
   }
 
-  fill(values: Result<DType> | undefined, indices: Result<'int32'> | undefined): void {
+  /** Returns the values, and fills `indices` too if it is given. */
+  values(indices?: Result<'int32'>): Result<DType> {
+    const { who } = this;
+    const x = this.#x;
+    if (!hasMissingWords(x)) {
+      const values = this.#newResult(engineFor(who).resultType('max', dtypeWithNan(x)));
+      this.fill(values, indices);
+      return values;
+    }
+    const [words, present] = [this.#newResult(x.dtype), this.#newResult('bool')];
+    this.fill(words, indices, present);
+    return withGaps(who, words, present);
+  }
+
+  fill(values?: Result<DType>, indices?: Result<'int32'>, present?: Result<'bool'>): void {
     const engine = engineFor(this.who);
     const module = engine.begin();
     engine.end(
@@ -72,6 +83,7 @@ class Order {
         this.descending,
         values ? engine.output(values) : 0,
         indices ? engine.output(indices) : 0,
+        present ? engine.output(present) : 0,
       ),
     );
   }
@@ -93,10 +105,7 @@ export function sort<const X extends Input>(
   input: X,
   options: SortOptions = {},
 ): Result<SortedType<X>> {
-  const order = wholeOrder('sort', input, options);
-  const values = order.newValues();
-  order.fill(values, undefined);
-  return withValue(values) as Result<SortedType<X>>;
+  return withValue(wholeOrder('sort', input, options).values()) as Result<SortedType<X>>;
 }
 
 /** Where along the axis each value of `sort` came from. */
@@ -120,8 +129,7 @@ export function topK<const X extends Input>(
   }
   const largest = parseFlag(who, 'largest', options.largest ?? true);
   const order = new Order(who, input, largest, options.axis, k);
-  const values = order.newValues();
   const indices = order.newIndices();
-  order.fill(values, indices);
+  const values = order.values(indices);
   return { values: withValue(values) as Result<SortedType<X>>, indices: withValue(indices) };
 }

@@ -1,7 +1,9 @@
 // What an Accumulator keeps once it knows its dtype. All of it is JavaScript's, and none is in the
 // heap, so the garbage collector sees its size and frees it even in the middle of a loop.
+import type { ReductionName } from '../common/reductions.js';
 import { ARRAY_TYPES, allocate, newResult, withValue } from './dtypes.js';
-import type { Engine, KernelName } from './engine.js';
+import type { Engine } from './engine.js';
+import { withEmptyExtremes } from './gaps.js';
 import { Parts } from './storage.js';
 import type { DType, Result } from './types.js';
 import { denseTensor } from './view.js';
@@ -27,7 +29,7 @@ export class ReducedColumns implements Columns {
   constructor(
     who: string,
     private readonly engine: Engine,
-    private readonly op: KernelName,
+    private readonly op: ReductionName,
     private readonly dtype: DType,
     private readonly width: number,
     correction: number,
@@ -87,7 +89,9 @@ export class ReducedColumns implements Columns {
         engine.output(result),
       ),
     );
-    return withValue(result);
+    if (rows > 0) return withValue(result);
+    const zeros = () => newResult(who, 'float64', [...rowShape]);
+    return withValue(withEmptyExtremes(who, this.op, result, zeros));
   }
 
   private view(numbers: Float64Array): number {

@@ -55,7 +55,7 @@ export type PlainArray = readonly (
 export interface Shaped {
   data: InputArray | PlainArray;
   shape: ArrayLike<number>;
-  /** Needed only to say that bytes are `'bool'`, or that a Uint16Array holds `'float16'`. */
+  /** Needed only to say that bytes are `'bool'`, or that a Uint16Array holds `'float16'`. NumPy's codes will do. */
   dtype?: DType | (string & {});
   /** In elements, and of any sign. */
   strides?: ArrayLike<number>;
@@ -74,7 +74,19 @@ export interface OrtTensor {
   readonly type?: string;
 }
 
-/** A vector of Apache Arrow's. */
+/** What npyjs gives. */
+export interface NpyArray extends Omit<Shaped, 'data'> {
+  data: ArrayBufferView;
+  fortranOrder: boolean;
+}
+
+/** A list that is not an array, such as a column of Arquero's. */
+export interface ListLike<Item> extends Iterable<Item | null | undefined> {
+  readonly length: number;
+  at(row: number): Item | null | undefined;
+}
+
+/** A vector of apache-arrow's, or a column of Flechette's. */
 export interface ArrowVector {
   readonly type: { readonly typeId: number };
   readonly data: readonly object[];
@@ -94,7 +106,15 @@ export interface Held<D extends DType = DType> extends Record<DisposeKey, () => 
 }
 
 /** A bare array is a vector. */
-export type Input = InputArray | PlainArray | Shaped | OrtTensor | ArrowVector | Held;
+export type Input =
+  | InputArray
+  | PlainArray
+  | Shaped
+  | NpyArray
+  | OrtTensor
+  | ArrowVector
+  | ListLike<number | bigint | boolean>
+  | Held;
 
 // biome-ignore format: one case a line.
 type DTypeOfData<A> =
@@ -109,6 +129,7 @@ type DTypeOfData<A> =
   : A extends BigInt64Array | bigint ? 'int64'
   : A extends BigUint64Array ? 'uint64'
   : A extends Halves ? 'float16'
+  : A extends ArrayBufferView ? DType
   : A extends number ? 'float64'
   : A extends boolean ? 'bool'
   : A extends readonly (infer Item)[] ? (PlainArray extends A ? DType : DTypeOfData<Item>)
@@ -136,6 +157,7 @@ export type DTypeOf<X> = [Found<X>] extends [never] ? 'float64' : Extract<Found<
 export type MayHaveGaps<X> =
   X extends ArrayBufferView | number | bigint | boolean ? false
   : X extends readonly (infer Item)[] ? (PlainArray extends X ? true : MayHaveGaps<Item>)
+  : X extends ArrowVector ? true
   : X extends { data: infer A } ? MayHaveGaps<A>
   : true;
 

@@ -1,7 +1,7 @@
 // The one form that every input takes once it has been checked.
 import { describe } from '../common/options.js';
 import { checkRank, show, sizeOf } from '../common/shapes.js';
-import { isTypedArray } from './dtypes.js';
+import { ARRAY_TYPES, isTypedArray } from './dtypes.js';
 import type { Storage } from './storage.js';
 import type { DType } from './types.js';
 
@@ -41,6 +41,17 @@ export function denseTensor(
   return { data, dtype, shape, strides: rowMajorStrides(shape), offset: 0, masks };
 }
 
+/** A tensor in which every element is missing. It takes no room. */
+export function allMissing(dtype: DType, shape: readonly number[]): Tensor {
+  const one = denseTensor(
+    new ARRAY_TYPES[dtype](1),
+    dtype,
+    [],
+    sizeOf(shape) > 0 ? new Uint8Array(1) : undefined,
+  );
+  return relaid(one, () => ({ shape, strides: shape.map(() => 0) }));
+}
+
 /** Makes one change of layout to the values and to every mask. */
 export function relaid(x: Tensor, change: (view: View) => Partial<View>): Tensor {
   return { ...x, ...change(x), masks: x.masks.map((mask) => ({ ...mask, ...change(mask) })) };
@@ -74,12 +85,22 @@ export function parseShape(who: string, name: string, shape: unknown): number[] 
   throw new RangeError(`${who}: the extents of ${name} ${show(extents)} multiply to 2^53 or more`);
 }
 
+type Layout = Omit<View, 'data' | 'dtype'>;
+
+/** The least and the greatest position that a layout names. It must not be empty. */
+export function reachOf({ shape, strides, offset }: Layout): { lowest: number; highest: number } {
+  let lowest = offset;
+  let highest = offset;
+  shape.forEach((extent, axis) => {
+    lowest += Math.min(strides[axis], 0) * (extent - 1);
+    highest += Math.max(strides[axis], 0) * (extent - 1);
+  });
+  return { lowest, highest };
+}
+
 /** Refuses a layout that names anything but elements of an array of `length`. */
-export function checkWithin(
-  who: string,
-  { shape, strides, offset }: Omit<View, 'data' | 'dtype'>,
-  length: number,
-): void {
+export function checkWithin(who: string, layout: Layout, length: number): void {
+  const { shape, strides, offset } = layout;
   if (strides.length !== shape.length || !strides.every(Number.isSafeInteger)) {
     throw new RangeError(
       `${who}: strides ${show(strides)} must be an integer for each axis of shape ${show(shape)}`,
@@ -89,12 +110,7 @@ export function checkWithin(
     throw new RangeError(`${who}: offset must be an integer, got ${describe(offset)}`);
   }
   if (sizeOf(shape) === 0) return;
-  let lowest = offset;
-  let highest = offset;
-  shape.forEach((extent, axis) => {
-    lowest += Math.min(strides[axis], 0) * (extent - 1);
-    highest += Math.max(strides[axis], 0) * (extent - 1);
-  });
+  const { lowest, highest } = reachOf(layout);
   if (lowest >= 0 && highest < length) return;
   throw new RangeError(
     `${who}: shape ${show(shape)} with strides ${show(strides)} and offset ${offset} reaches ` +
@@ -102,7 +118,10 @@ export function checkWithin(
   );
 }
 
-/** `extents` laid along those axes of `shape` that `axes` allows and that they fit, with 1 between. */
+/**
+ * Suggests a shape that would broadcast to `shape`: it puts each of `extents` on the next axis in the
+ * mask `axes` that has that extent, and 1 on the others. It gives nothing if they do not all fit.
+ */
 function aligned(
   extents: readonly number[],
   shape: readonly number[],

@@ -33,14 +33,36 @@ void RunOnFloats(const LineJob& job, const Lines& lines, const void* input, void
   }
 }
 
-// Returns whether every total fits.
+size_t StartOfLine(const Lines& lines, size_t line) {
+  return line / lines.width * lines.slab_size() + line % lines.width;
+}
+
+// Subtracting one number from a whole line does not change its softmax. Given the rounded values of
+// 64-bit integers, this subtracts a pivot near the greatest, and so restores their lost digits.
+void ShiftLines(const Lines& lines, const Elements& elements, double* values) {
+  const auto* words = static_cast<const uint64_t*>(elements.values);
+  for (size_t line = 0; line < lines.slabs * lines.width; ++line) {
+    const size_t first = StartOfLine(lines, line);
+    const size_t end = first + lines.slab_size();
+    double greatest = values[first];
+    for (size_t at = first; at < end; at += lines.width) greatest = std::max(greatest, values[at]);
+    const double pivot = PivotFor(greatest);
+    for (size_t at = first; pivot != 0 && at < end; at += lines.width) {
+      if (!std::isnan(values[at])) values[at] = Distance(words[at], elements.dtype, pivot);
+    }
+  }
+}
+
+// Returns whether every total fits. If `present` is given, `known` receives a 1 for each total that
+// takes in no missing element, and only those totals must fit.
 bool ScanWords(const LineJob& job, const Lines& lines, DType words, const uint64_t* from,
-               uint64_t* to) {
+               const uint8_t* present, uint64_t* to, uint8_t* known) {
   const bool multiplies = job.op == LineOp::kCumProd;
   bool fits = true;
   for (size_t line = 0; line < lines.slabs * lines.width; ++line) {
-    const size_t first = line / lines.width * lines.slab_size() + line % lines.width;
+    const size_t first = StartOfLine(lines, line);
     Whole total = {multiplies ? 1 : 0};
+    bool has_gap = false;
     for (size_t i = 0; i < lines.length; ++i) {
       const size_t at = first + (job.reverse ? lines.length - 1 - i : i) * lines.width;
       const Whole before = total;
@@ -51,7 +73,11 @@ bool ScanWords(const LineJob& job, const Lines& lines, DType words, const uint64
         total.value += x;
       }
       const Whole shown = job.exclusive ? before : total;
-      fits = fits && shown.Fits(words);
+      const bool had_gap = has_gap;
+      has_gap = has_gap || (present != nullptr && present[at] == 0);
+      const bool is_known = !(job.exclusive ? had_gap : has_gap);
+      if (present != nullptr) known[at] = is_known ? 1 : 0;
+      fits = fits && (shown.Fits(words) || !is_known);
       to[at] = static_cast<uint64_t>(shown.value);
     }
   }
@@ -75,8 +101,10 @@ std::string RunAlongAxis(const LineJob& job, const Input& input, const Output& o
   InputReader reader(input);
   Buffer converted;
   Buffer results;
+  Buffer known;
   std::string problem = results.Reserve(size * SizeOf(type));
   if (problem.empty()) problem = reader.Reserve(size);
+  if (problem.empty() && !IsFloat(type) && !input.masks.empty()) problem = known.Reserve(size);
   if (problem.empty() && (type != input.values.dtype || !input.masks.empty())) {
     problem = converted.Reserve(size * SizeOf(type));
   }
@@ -87,17 +115,22 @@ std::string RunAlongAxis(const LineJob& job, const Input& input, const Output& o
     const Piece piece = tiling.At(tile, 0);
     const Lines lines = {CountAlong(piece.shape, before), static_cast<size_t>(length),
                          CountAlong(piece.shape, after)};
-    const void* values = reader.Read(piece).As(type, converted.data(), std::nan(""));
+    const Elements elements = reader.Read(piece);
+    const void* values = elements.As(type, converted.data(), std::nan(""));
+    if (IsInt64(elements.dtype) && (job.op == LineOp::kSoftmax || job.op == LineOp::kLogSoftmax))
+      ShiftLines(lines, elements, converted.data<double>());
     if (IsFloat(type)) {
       (type == DType::kFloat32 ? RunOnFloats<float> : RunOnFloats<double>)(job, lines, values,
                                                                            results.data(), pool);
-    } else if (!ScanWords(job, lines, type, static_cast<const uint64_t*>(values),
-                          results.data<uint64_t>()) &&
+    } else if (!ScanWords(job, lines, type, static_cast<const uint64_t*>(values), elements.present,
+                          results.data<uint64_t>(), known.data()) &&
                !job.wraps) {
       return DoesNotFit(type);
     }
     tiling.ForEachRun(piece, [&](uint64_t position, size_t at, size_t count) {
       output.Write(position, count, type, results.data() + at * SizeOf(type));
+      if (job.present != nullptr)
+        job.present->Write(position, count, DType::kBool, known.data() + at);
     });
   }
   return "";

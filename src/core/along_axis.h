@@ -23,10 +23,13 @@ struct LineJob {
   bool exclusive = false;
   bool reverse = false;
   bool wraps = false;  // Otherwise a total that does not fit an integer output is a problem.
+  // For a scan into integers of an input that has masks. It receives a 0 for each total that takes
+  // in a missing element, and so is arbitrary, and a 1 for each other.
+  const Output* present = nullptr;
 };
 
 // Returns what went wrong, or nothing. The axis is taken whole, however long. Missing values are
-// NaN, so an input that has masks needs an output of floats.
+// NaN, so an input that has masks needs an output of floats, or the job's `present`.
 [[nodiscard]] std::string RunAlongAxis(const LineJob& job, const Input& input, const Output& output,
                                        ThreadPool* pool, size_t piece_bytes = kPieceBytes);
 

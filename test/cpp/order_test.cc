@@ -185,6 +185,17 @@ TEST(Statistics, QuantilesAndSortsAgreeWithAStableSort) {
   }
 }
 
+TEST(Statistics, MissingWordsComeAfterThoseWithTheLastKey) {
+  const Input input = {ViewOf(DType::kInt64, {9, -0x1p63, 5, -0x1p63}, {4}),
+                       {ViewOf(DType::kBool, {0, 1, 1, 1}, {4})}};
+  Values values, indices, flags;
+  const Output sorted = Into(values, DType::kInt64), places = Into(indices, DType::kInt32),
+               present = Into(flags, DType::kBool);
+  ASSERT_EQ(RunSort({0, 4, true, &sorted, &places, &present}, input, nullptr), "");
+  EXPECT_EQ(indices, (Values{2, 1, 3, 0}));
+  EXPECT_EQ(flags, (Values{1, 1, 1, 0}));
+}
+
 TEST(Statistics, GroupsAndBinsAgreeWithPlainLoops) {
   const Values values = Eighths(20001);
   Values ids, sums(5), counts(4);

@@ -346,6 +346,46 @@ TEST(Run, AWeightRepeatsItsElement) {
   }
 }
 
+TEST(Run, WeightedResultsFollowTheScaleOfTheValues) {
+  Random random(12);
+  const Values input = RandomValues(random, kFloat64, 90 * 3);
+  const View heavy = ViewOf(kFloat64, Values(input.size(), 0x1p1020), {90, 3});
+  for (const ReduceOp op : {kMean, kStd}) {
+    for (const double scale : {0x1p-700, 0x1p700}) {
+      const Job job = {op, 0, kFloat64, {90, 3}, {1}};
+      Values scaled = input, expected = RunOn(job, input, kWhole);
+      for (Values* values : {&scaled, &expected}) {
+        for (double& x : *values) x *= scale;
+      }
+      ExpectClose(job, RunOn(job, Input{ViewOf(kFloat64, scaled, job.shape)}, 512, &heavy),
+                  expected, 16, 0);
+    }
+  }
+}
+
+TEST(Run, ASpreadOfWordsIsTheSameFarFromZero) {
+  Random random(13);
+  Values near(90 * 3), far;
+  for (double& x : near) {
+    x = 1024 * static_cast<double>(random.Below(9));
+    far.push_back(x - 0x1p62);
+  }
+  const Job job = JobOf(kVariance, kInt64, {90, 3}, 1);
+  ExpectClose(job, RunOn(job, far, 512), RunOn(job, near, kWhole), 16, 0);
+}
+
+TEST(Run, AScanOfWordsIsKnownUpToItsFirstGap) {
+  const Input input = {ViewOf(kInt64, {1, 2, 0x1p62, 0x1p62}, {4}),
+                       {ViewOf(kBool, {1, 1, 0, 1}, {4})}};
+  Values totals, known;
+  const Output present = Into(known, kBool);
+  ASSERT_EQ(RunAlongAxis({.op = LineOp::kCumSum, .axes = {1}, .present = &present}, input,
+                         Into(totals, kInt64), nullptr),
+            "");
+  EXPECT_EQ(known, (Values{1, 1, 0, 0}));
+  EXPECT_EQ(totals[1], 3);
+}
+
 TEST(Run, SumsLongRowsOfIntegersExactly) {
   for (const DType dtype : {kInt8, kUint8, kInt16, kUint16, kInt32, kUint32}) {
     for (const double x : {BoundsOf(dtype).lowest, BoundsOf(dtype).highest}) {

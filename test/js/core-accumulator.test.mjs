@@ -6,7 +6,7 @@ import { Readable } from 'node:stream';
 import { before, test } from 'node:test';
 import { Accumulator, init, reduce } from 'lanefold/core';
 import { runModule, runNode } from '../support/node.mjs';
-import { assertClose, reference, uniform } from './core-support.mjs';
+import { ARRAYS, assertClose, reference, uniform } from './core-support.mjs';
 
 before(() => init());
 
@@ -156,9 +156,10 @@ test('merges every kind of state that release 0.1.0 wrote', async () => {
   for (const state of states) {
     const { op, dtype } = state;
     const Type =
-      { float32: Float32Array, float64: Float64Array, int32: Int32Array }[dtype] ?? Uint8Array;
+      { float32: Float32Array, float64: Float64Array, int32: Int32Array }[dtype ?? 'float32'] ??
+      Uint8Array;
     const data = Type.from(rows[dtype] ?? [], Number);
-    const x = { data, shape: [state.rows, 2], dtype: dtype ?? 'uint8' };
+    const x = { data, shape: [state.rows, 2], dtype: dtype ?? 'float32' };
     const merged = new Accumulator(op, { rowShape: [2] }).merge(state).add(x).merge(state);
     const thrice = { ...x, shape: [3, ...x.shape], strides: [0, 2, 1] };
     const expected = reduce(op, thrice, { axes: [0, 1] });
@@ -166,6 +167,59 @@ test('merges every kind of state that release 0.1.0 wrote', async () => {
     // The spreads of int32 and bool were float32's.
     assertClose(merged.result(), [...expected.data], dtype === 'bool' ? 2 ** 32 : 16);
   }
+});
+
+test('opens every kind of state that release 0.2.0 wrote', async () => {
+  // The first line has the three rows behind the states of each dtype, and each other line a state
+  // with the result that the release gave. Never edit the file.
+  const text = await readFile(new URL('fixtures/states-v2.jsonl', import.meta.url), 'utf8');
+  const [rows, ...cases] = text
+    .trim()
+    .split('\n')
+    .map((line) => JSON.parse(line));
+  assert.equal(cases.length, 192);
+  for (const { state, result } of cases) {
+    const { op, dtype } = state;
+    const create = () =>
+      new Accumulator(op, { rowShape: [2], q: /uantile/.test(op) ? 0.25 : undefined });
+    const opened = create().merge(state);
+    assert.deepEqual(opened.state(), state);
+    assert.deepEqual(Array.from(opened.result().data, String), result);
+
+    const data = ARRAYS[dtype]([]).constructor.from(
+      rows[dtype],
+      /int64/.test(dtype) ? BigInt : Number,
+    );
+    const x = { data, shape: [3, 2], dtype };
+    assertClose(opened.add(x).result(), [...create().add(x).add(x).result().data], 16);
+  }
+});
+
+test('a chunk without values changes nothing', () => {
+  const empties = [
+    [],
+    [null],
+    new Int8Array(),
+    new Uint8Array(),
+    new ArrayBuffer(0),
+    { data: [], shape: [0] },
+  ];
+  for (const op of ['sum', 'max', 'median']) {
+    const accumulator = new Accumulator(op);
+    for (const values of [[], [1n, 2n]]) {
+      const state = accumulator.add(values).state();
+      for (const empty of empties) assert.deepEqual(accumulator.add(empty).state(), state);
+    }
+    assert.deepEqual([accumulator.rows, accumulator.state().dtype], [2, 'int64']);
+  }
+  const wide = new Accumulator('nanMean', { rowShape: [2] }).add([]).add(Float32Array.of(1));
+  wide
+    .add([])
+    .add({ data: [], shape: [0, 2] })
+    .add(Float32Array.of(2))
+    .add([[null, null]]);
+  assert.deepEqual(wide.result().data, Float32Array.of(1, 2));
+  assert.throws(() => wide.add({ data: [], shape: [0, 3] }), /not of rows of shape/);
 });
 
 test('sums of integers do not wrap, and those of int64 stay exact through a state', () => {

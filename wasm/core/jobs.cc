@@ -29,9 +29,9 @@ bool RunReduce(Address input, uint32_t axes, Address target_list, Address weight
 }
 
 bool RunLines(LineOp op, Address input, uint32_t axes, bool exclusive, bool reverse, bool wraps,
-              Address output) {
-  return Report(RunAlongAxis({op, {axes}, exclusive, reverse, wraps}, InputAt(input),
-                             OutputAt(output), PoolIfWanted()));
+              Address output, Address present) {
+  return Report(RunAlongAxis({op, {axes}, exclusive, reverse, wraps, OptionalOutput(present).get()},
+                             InputAt(input), OutputAt(output), PoolIfWanted()));
 }
 
 }  // namespace
@@ -43,7 +43,8 @@ EMSCRIPTEN_BINDINGS(jobs) {
       .value("wrap", IntegerRule::kWrap)
       .value("quantize", IntegerRule::kQuantize);
   emscripten::function("reduce(input, axes, targets, weights, integers)", &RunReduce);
-  emscripten::function("alongAxis(op, input, axes, exclusive, reverse, wraps, output)", &RunLines);
+  emscripten::function("alongAxis(op, input, axes, exclusive, reverse, wraps, output, present)",
+                       &RunLines);
 }
 
 }  // namespace lanefold::core

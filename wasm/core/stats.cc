@@ -46,12 +46,10 @@ bool Merge(Address sketch, Address other, double rows, Address sum) {
   return Report(MergeSketches(ViewAt(sketch), ViewAt(other), rows, OutputAt(sum)));
 }
 
-// An output that is not wanted has the address 0.
-bool Sort(Address input, size_t axis, double k, bool descending, Address values, Address indices) {
-  const Output sorted = values == 0 ? Output{} : OutputAt(values);
-  const Output places = indices == 0 ? Output{} : OutputAt(indices);
-  return Report(RunSort({axis, static_cast<uint64_t>(k), descending,
-                         values == 0 ? nullptr : &sorted, indices == 0 ? nullptr : &places},
+bool Sort(Address input, size_t axis, double k, bool descending, Address values, Address indices,
+          Address present) {
+  return Report(RunSort({axis, static_cast<uint64_t>(k), descending, OptionalOutput(values).get(),
+                         OptionalOutput(indices).get(), OptionalOutput(present).get()},
                         InputAt(input), PoolIfWanted()));
 }
 
@@ -81,7 +79,7 @@ EMSCRIPTEN_BINDINGS(stats) {
   function("quantilesOfSketch(q, method, skipsNan, sketch, width, output)", &QuantilesOfSketch);
   function("addToSketch(sketch, rows, sum)", &Add);
   function("mergeSketches(sketch, other, rows, sum)", &Merge);
-  function("sort(input, axis, k, descending, values, indices)", &Sort);
+  function("sort(input, axis, k, descending, values, indices, present)", &Sort);
   function("groups(op, groups, correction, input, ids, output)", &Groups);
   function("histogram(input, weights, edges, counts)", &Histogram);
   function("inner(isCosine, a, b, output)", &Inner);

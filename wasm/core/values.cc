@@ -39,8 +39,7 @@ Address Allocate(double bytes) {
 }
 
 bool Copy(Address input, Address values, Address present) {
-  const Output mask = present == 0 ? Output{} : OutputAt(present);
-  return Report(CopyInput(InputAt(input), OutputAt(values), present == 0 ? nullptr : &mask));
+  return Report(CopyInput(InputAt(input), OutputAt(values), OptionalOutput(present).get()));
 }
 
 }  // namespace
@@ -78,7 +77,7 @@ Input InputAt(Address list) {
   return input;
 }
 
-// As a view begins.
+// The dtype, the address or else the array's number, as at the start of a view's list.
 Output OutputAt(Address list) {
   const auto numbers = ListAt(list);
   return {static_cast<DType>(numbers[0]), PointerTo(numbers[1]),

@@ -7,6 +7,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string>
 
@@ -23,6 +24,18 @@ std::span<const double> ListAt(Address list);
 View ViewAt(Address list);
 Input InputAt(Address list);
 Output OutputAt(Address list);
+
+// An output that the caller may not want, in which case its address is 0 and get() is null.
+class OptionalOutput {
+ public:
+  explicit OptionalOutput(Address list) {
+    if (list != 0) output_ = OutputAt(list);
+  }
+  const Output* get() const { return output_ ? &*output_ : nullptr; }
+
+ private:
+  std::optional<Output> output_;
+};
 
 // By the names that NameOf gives.
 template <class Enum>

@@ -6,6 +6,7 @@
 #include "src/core/elements.h"
 #include "src/core/reducers/integer_sums.h"
 #include "src/core/result_type.h"
+#include "src/kernels/move/strided_copy.h"
 #include "src/kernels/reduce/lookup.h"
 #include "src/kernels/reduce/reduce.h"
 
@@ -78,7 +79,7 @@ class Counter final : public Reducer {
 
 // Whether a float64 would lose digits of the result.
 bool NeedsIntegers(const ReducerSpec& spec, const ReduceOpRow& row) {
-  if (IsFloat(spec.input) || spec.is_weighted) return false;
+  if (IsFloat(spec.input)) return false;
   switch (row.result) {
     case ResultRule::kTotal:
       return !IsFloat(spec.output);
@@ -94,6 +95,20 @@ bool NeedsIntegers(const ReducerSpec& spec, const ReduceOpRow& row) {
 }
 
 }  // namespace
+
+void Broadcast(const double* outputs, const Portion& portion, double* elements) {
+  LoopNest<2> loops;
+  size_t from = CountAcross(portion.shape, portion.axes);
+  size_t to = portion.elements.count;
+  for (size_t axis = 0; axis < portion.shape.size(); ++axis) {
+    const size_t extent = portion.shape[axis];
+    const bool is_kept = !portion.axes.Has(axis);
+    if (is_kept) from /= extent;
+    to /= extent;
+    loops.Append({extent, {is_kept ? from : 0, to}});
+  }
+  CopyStrided(outputs, elements, loops, sizeof(double), nullptr);
+}
 
 DType WorkingType(const ReducerSpec& spec) {
   if (spec.is_weighted) return DType::kFloat64;
@@ -113,7 +128,9 @@ std::unique_ptr<StorableReducer> MakeStorableReducer(const ReducerSpec& spec) {
 
 std::unique_ptr<Reducer> MakeReducer(const ReducerSpec& spec, const Shape* whole, AxisSet axes) {
   if (!spec.op) return std::make_unique<Counter>();
-  const bool is_direct = whole != nullptr && !spec.is_masked && !spec.is_weighted &&
+  if (spec.is_weighted) return MakeWeightedReducer(spec);
+  const bool may_shift = IsInt64(spec.input) && RowOf(*spec.op).merge == MergeRule::kMoments;
+  const bool is_direct = whole != nullptr && !spec.is_masked && !may_shift &&
                          !NeedsIntegers(spec, RowOf(*spec.op)) &&
                          !CanSumIntegers(*spec.op, spec.input, *whole, axes);
   if (is_direct) return std::make_unique<DirectReducer>(spec, *spec.op);

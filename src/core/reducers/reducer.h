@@ -43,6 +43,9 @@ struct Portion {
   Elements weights;  // Only if the spec is weighted.
 };
 
+// Gives each element of a portion the value of its output.
+void Broadcast(const double* outputs, const Portion& portion, double* elements);
+
 // Functions that return a string return what went wrong, or nothing.
 class Reducer {
  public:
@@ -76,14 +79,18 @@ class StorableReducer : public Reducer {
 // The type in which the kernels take the spec's elements.
 DType WorkingType(const ReducerSpec& spec);
 
-// For partial results in float64 and beyond; and for those in 128-bit integers.
+// Keeps its partial results in float64, or in wide numbers.
 std::unique_ptr<StorableReducer> MakeSummaryReducer(const ReducerSpec& spec);
+// Keeps its partial results in 128-bit integers.
 std::unique_ptr<StorableReducer> MakeExactReducer(const ReducerSpec& spec);
+// The only reducer that takes weights.
+std::unique_ptr<Reducer> MakeWeightedReducer(const ReducerSpec& spec);
 
-// Whichever of the two suits a spec that has an op.
+// The summary or the exact reducer, whichever suits a spec that has an op and no weights.
 std::unique_ptr<StorableReducer> MakeStorableReducer(const ReducerSpec& spec);
 
-// The quickest for any spec. `whole` is the shape of the portions if each is all of its tile.
+// The quickest reducer for any spec. `whole` is the shape of the portions if each is all of its
+// tile.
 std::unique_ptr<Reducer> MakeReducer(const ReducerSpec& spec, const Shape* whole, AxisSet axes);
 
 }  // namespace lanefold::core

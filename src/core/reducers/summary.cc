@@ -31,12 +31,14 @@ Method MethodFor(const ReduceOpRow& row) {
   __builtin_unreachable();
 }
 
-double TakeLastStep(LastStep step, const Wide& whole, double count) {
+}  // namespace
+
+double TakeLastStep(LastStep step, const Wide& whole, const Wide& count) {
   switch (step) {
     case LastStep::kNothing:
       return whole.ToDouble();
     case LastStep::kDivide:
-      return (whole / Wide(count)).ToDouble();
+      return (whole / count).ToDouble();
     case LastStep::kRoot:
       return whole.SquareRoot();
     case LastStep::kLogarithm:
@@ -44,8 +46,6 @@ double TakeLastStep(LastStep step, const Wide& whole, double count) {
   }
   __builtin_unreachable();
 }
-
-}  // namespace
 
 Summarizer::Summarizer(ReduceOp op, double parameter)
     : row_(RowOf(op)), parameter_(parameter), method_(MethodFor(row_)) {}
@@ -101,7 +101,7 @@ double Summarizer::Result(const Summary& summary) const {
     case Method::kIndex:
       return count > 0 ? index : -1;
     case Method::kMoments:
-      return TakeLastStep(row_.last_step, spread / Wide(std::max(count - parameter_, 0.0)), count);
+      return TakeLastStep(row_.last_step, spread / Wide(std::max(count - parameter_, 0.0)), {});
     case Method::kScaledSum:
       if (count == 0) return row_.merge == MergeRule::kExponentials ? -kInfinity : 0;
       if (!std::isfinite(value)) return value;
@@ -110,7 +110,7 @@ double Summarizer::Result(const Summary& summary) const {
     case Method::kProduct:
       return count > 0 ? total.ToDouble() : 1;
     case Method::kSum:
-      return TakeLastStep(row_.last_step, total, count);
+      return TakeLastStep(row_.last_step, total, Wide(count));
   }
   __builtin_unreachable();
 }

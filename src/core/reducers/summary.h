@@ -27,19 +27,26 @@ struct Summary {
   Wide spread = {};
 };
 
+inline bool IsZero(double x) { return x == 0; }
+inline bool IsZero(const Wide& x) { return x.high() == 0; }
+
 // The update of Chan, Golub and LeVeque. The mean steps from the larger part's, so that the
-// rounding of the step counts for least.
-LANEFOLD_INLINE Summary MergeMoments(const Summary& larger, const Summary& smaller) {
+// rounding of the step counts for least. `Moments` is Summary, or its like with a wide count.
+template <class Moments>
+LANEFOLD_INLINE Moments MergeMoments(const Moments& larger, const Moments& smaller) {
   // Elements that do not count may still have made their spread NaN.
-  if (smaller.count == 0)
+  if (IsZero(smaller.count))
     return {.count = larger.count, .total = larger.total, .spread = larger.spread + smaller.spread};
-  const double count = larger.count + smaller.count;
+  const auto count = larger.count + smaller.count;
   const Wide distance = smaller.total - larger.total;
   const Wide step = distance * Wide(smaller.count / count);
   return {.count = count,
           .total = larger.total + step,
           .spread = larger.spread + (smaller.spread + distance * step * Wide(larger.count))};
 }
+
+// Only the step that divides reads `count`.
+double TakeLastStep(LastStep step, const Wide& whole, const Wide& count);
 
 // The arithmetic of summaries for one op.
 class Summarizer {

@@ -1,5 +1,6 @@
 // Each element belongs to a *cell* of the output. The input passes through in pieces, and each op
-// folds a piece's values into a table of cells. What is left out goes to one more, after the last.
+// folds a piece's values into a table of cells. Elements that are left out go to a spare cell,
+// after the last.
 #include "src/core/stats/groups.h"
 
 #include <algorithm>
@@ -30,8 +31,9 @@ class Walk {
 
   uint64_t cells() const { return groups_ * width_; }
 
-  // Calls fold(cells, values, count) for each piece. `type` has 8 bytes, and `scratch` is free for
-  // as many values, though they may lie there.
+  // Calls fold(cells, values, count) for each piece, with the values converted to `type`, which
+  // must be 8 bytes wide. The fold may write `count` such values to scratch(). Since `values` may
+  // point there too, it must read each value before it writes the one at the same position.
   template <class Fold>
   std::string Run(DType type, const Fold& fold) {
     const auto size = static_cast<size_t>(std::min<uint64_t>(CountAcross(shape_, {}), kPieceSize));
@@ -164,24 +166,33 @@ class Totals {
   Buffer pairs_, errors_;
 };
 
-// The job's op, but keeping NaN. A count runs as a sum.
+// Returns the form of the job's op that keeps NaN. A count runs as a sum.
 ReduceOp PlainOp(const GroupJob& job) {
   return job.op ? RowOf(*job.op).keeping_nan.value_or(*job.op) : ReduceOp::kSum;
 }
 
-// What the values of a cell must be multiplied by, for its sums to stay within float64's range.
-enum class Scale : uint8_t { kOne, kDown, kUp };
+// What must be done to the values of a cell, for its sums to keep within float64's range and
+// digits.
+enum class Scale : uint8_t { kOne, kDown, kUp, kShifted };
 
-// Fills the results of the cells that have the scale `pass`, and gives another to those that need
-// it.
+// Fills the results of the cells that have the scale `pass`, and gives another scale to those that
+// need it. Until its pass, a shifted cell of 64-bit integers keeps in `results` the pivot that its
+// values are measured from.
 std::string RunMoments(const GroupJob& job, DType dtype, Walk& walk, Scale pass, double* results,
                        Scale* scales) {
   using enum ReduceOp;
-  const double scale = pass == Scale::kOne ? 1 : pass == Scale::kDown ? 0x1p-600 : 0x1p600;
+  const double scale = pass == Scale::kDown ? 0x1p-600 : pass == Scale::kUp ? 0x1p600 : 1;
   const auto cells = static_cast<size_t>(walk.cells());
   const ReduceOp op = PlainOp(job);
   const bool is_spread = op == kVariance || op == kStd;
-  const auto scaled = [&](const void* values, size_t count) {
+  const DType type = pass == Scale::kShifted ? dtype : DType::kFloat64;
+  const auto scaled = [&](const int32_t* at, const void* values, size_t count) {
+    if (pass == Scale::kShifted) {
+      auto* const distances = walk.scratch<double>();
+      for (size_t i = 0; i < count; ++i)
+        distances[i] = Distance(static_cast<const uint64_t*>(values)[i], dtype, results[at[i]]);
+      return static_cast<const double*>(distances);
+    }
     const auto* given = static_cast<const double*>(values);
     if (scale == 1) return given;
     std::transform(given, given + count, walk.scratch<double>(),
@@ -193,8 +204,8 @@ std::string RunMoments(const GroupJob& job, DType dtype, Walk& walk, Scale pass,
   Buffer means;
   std::string problem = totals.Reserve(cells, job.op && FloatThatHolds(dtype) == DType::kFloat64);
   if (!problem.empty()) return problem;
-  problem = walk.Run(DType::kFloat64, [&](const int32_t* at, const void* values, size_t count) {
-    totals.Add(at, scaled(values, count), count);
+  problem = walk.Run(type, [&](const int32_t* at, const void* values, size_t count) {
+    totals.Add(at, scaled(at, values, count), count);
   });
   if (problem.empty() && is_spread) {
     problem =
@@ -203,8 +214,8 @@ std::string RunMoments(const GroupJob& job, DType dtype, Walk& walk, Scale pass,
     if (!problem.empty()) return problem;
     auto* const mean = means.data<double>();
     for (size_t cell = 0; cell <= cells; ++cell) mean[cell] = totals.sum(cell) / totals.count(cell);
-    problem = walk.Run(DType::kFloat64, [&](const int32_t* at, const void* values, size_t count) {
-      const double* given = scaled(values, count);
+    problem = walk.Run(type, [&](const int32_t* at, const void* values, size_t count) {
+      const double* given = scaled(at, values, count);
       auto* const terms = walk.scratch<double>();
       for (size_t i = 0; i < count; ++i) terms[i] = given[i] - mean[at[i]];
       deviations.Add(at, terms, count);
@@ -227,6 +238,11 @@ std::string RunMoments(const GroupJob& job, DType dtype, Walk& walk, Scale pass,
           op == kStd ? wasm_f64x2_extract_lane(Sqrt(Splat(variance)).raw, 0) : variance / scale;
     }
     results[cell] = result / scale;
+    if (pass == Scale::kOne && is_spread && IsInt64(dtype) &&
+        PivotFor(totals.sum(cell) / count) != 0) {
+      scales[cell] = Scale::kShifted;
+      results[cell] = totals.sum(cell) / count;
+    }
     if (pass != Scale::kOne || dtype != DType::kFloat64 || !job.op || count == 0) continue;
     if (!std::isfinite(is_spread ? squares.sum(cell) : totals.sum(cell))) {
       scales[cell] = Scale::kDown;
@@ -274,7 +290,7 @@ int64_t Identity(DType dtype, bool is_max) {
   });
 }
 
-// Keeps the least key of each cell. `results` has room for one more.
+// Keeps the least key of each cell. `results` must have room for the spare cell too.
 std::string RunExtremes(bool is_max, bool skips_nan, DType dtype, DType type, Walk& walk,
                         int64_t* results) {
   constexpr int64_t kFirst = order::kFirstKey<int64_t>;
@@ -318,7 +334,8 @@ std::string RunGroups(const GroupJob& job, const Input& input, const Input& ids,
   } else {
     Buffer table;
     problem = ReserveZeros(table, walk.cells());
-    for (const Scale pass : {Scale::kOne, Scale::kDown, Scale::kUp}) {
+    results.data<double>()[walk.cells()] = 0;
+    for (const Scale pass : {Scale::kOne, Scale::kDown, Scale::kUp, Scale::kShifted}) {
       if (!problem.empty()) break;
       const std::span scales(table.data<Scale>(), static_cast<size_t>(walk.cells()));
       if (std::ranges::none_of(scales, [=](Scale scale) { return scale == pass; })) continue;

@@ -19,8 +19,8 @@ struct GroupJob {
 };
 
 // Reduces the rows of [n, ...] that share an id, of which there are n, into [groups, ...]. A row
-// whose id is missing is left out. The result may have up to 2^27 elements. Returns what went
-// wrong, or nothing.
+// whose id is missing is left out. The result may have up to 2^27 elements. An integer extreme of
+// no elements is the far end of its type's range. Returns what went wrong, or nothing.
 [[nodiscard]] std::string RunGroups(const GroupJob& job, const Input& input, const Input& ids,
                                     const Output& output);
 

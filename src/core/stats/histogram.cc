@@ -8,6 +8,7 @@
 #include <cstring>
 #include <limits>
 
+#include "src/core/reducers/whole.h"
 #include "src/core/result_type.h"
 #include "src/kernels/sort/ordered.h"
 
@@ -138,6 +139,18 @@ template <class K, class T>
   }
 }
 
+// Turns the nearest doubles to 64-bit integers into doubles that fall in the same bins as they do.
+// Rounding down keeps every comparison with an edge, except that the last edge belongs to its bin.
+void RoundDown(const Elements& elements, double last_edge, double* values) {
+  const auto* words = static_cast<const uint64_t*>(elements.values);
+  for (size_t i = 0; i < elements.count; ++i) {
+    if (!(std::abs(values[i]) >= 0x1p53)) continue;
+    const double excess = Distance(words[i], elements.dtype, values[i]);
+    if (excess < 0) values[i] = Neighbour(values[i], int64_t{-1});
+    if (excess != 0 && values[i] == last_edge) values[i] = std::nan("");
+  }
+}
+
 template <class K>
 std::string Run(const Input& input, const View* weight_view, const View& edge_view,
                 const Output& output) {
@@ -165,7 +178,9 @@ std::string Run(const Input& input, const View* weight_view, const View& edge_vi
     const Tiling tiling(input.values.shape, {}, size, 1);
     for (uint64_t tile = 0; tile < tiling.tiles(); ++tile) {
       const Piece piece = tiling.At(tile, 0);
-      const void* x = reader.Read(piece).As(kDTypeOf<T>, values.data(), std::nan(""));
+      const Elements given = reader.Read(piece);
+      const void* x = given.As(kDTypeOf<T>, values.data(), std::nan(""));
+      if (IsInt64(given.dtype)) RoundDown(given, edges.data<double>()[bins], values.data<double>());
       const void* w =
           weighed > 0 ? weight_reader.Read(piece).As(DType::kFloat64, weights.data(), 0) : nullptr;
       Tally(slots, static_cast<const T*>(x), static_cast<const double*>(w), Count(piece.shape),

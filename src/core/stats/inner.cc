@@ -100,7 +100,7 @@ class Operand {
     return static_cast<const T*>(loaded_);
   }
 
-  // From the squares, a power of two for each vector that brings them within range.
+  // Chooses for each vector a power of two that brings the sum of its squares within range.
   void ChooseScales() {
     for (size_t i = 0; i < count; ++i) {
       squares[count + i] = squares[i] > 0x1p900 ? 0x1p-600 : squares[i] < 0x1p-900 ? 0x1p600 : 1;
@@ -116,7 +116,7 @@ class Operand {
 
   size_t count = 0;
   uint64_t first = 0;
-  double* squares = nullptr;  // The sum for each vector. Their scales follow.
+  double* squares = nullptr;  // The sum of squares of each vector, and then the scale of each.
 
  private:
   InputReader reader_;
@@ -199,7 +199,7 @@ struct Tiles {
     });
   }
 
-  // In float64, and then if need be with each vector scaled. Only what was in doubt is replaced.
+  // Redoes the results that are in doubt: in float64, and then if need be with each vector scaled.
   void ScoreSafely(DType type, double* scores, double* second) const {
     const auto replace = [&] {
       for (size_t i = 0; i < a.count * b.count; ++i) {

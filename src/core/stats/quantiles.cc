@@ -133,7 +133,7 @@ class Streamer {
     }
   }
 
-  // One pass, which settles those of the open quantiles whose brackets hold.
+  // Reads the line once, and settles each open quantile that lies within its bracket.
   std::string Attempt(uint64_t line, double doubt) {
     const order::Quantiles& quantiles = job_.quantiles;
     Bracket<K> brackets[kMostSelections];

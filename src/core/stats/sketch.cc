@@ -44,7 +44,8 @@ struct Tally {
   double count;
 };
 
-// As it lies among the numbers. Its tallies follow, by rising bin.
+// The start of a column, as it is stored among a sketch's numbers. The column's tallies follow it,
+// by rising bin.
 struct Column {
   double least;  // Of the values that are not NaN.
   double greatest;
@@ -128,7 +129,7 @@ bool IsSound(const Column* column, size_t room, double rows) {
          BinOf(column->greatest) == last_number->bin;
 }
 
-// The first number is free for the length of the rest.
+// Writes the sketch that starts at numbers[1], after putting its length in numbers[0].
 void WriteSketch(double* numbers, const double* end, const Output& output) {
   numbers[0] = static_cast<double>(end - numbers - 1);
   output.Write(0, static_cast<size_t>(end - numbers), DType::kFloat64, numbers);

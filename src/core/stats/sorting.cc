@@ -48,7 +48,8 @@ void SortValues(const Coding<K>& coding, const K* line, size_t length, K* sorted
   if (coding.is_float) RestoreZeros(line, length, sorted, static_cast<size_t>(first_zero));
 }
 
-// What TopK does for int32, but least first. `spare` has room for `length` keys and 2 k items.
+// Writes the positions of the k least keys, the least first. `spare` has room for `length` keys and
+// 2 k items.
 void LeastK(const int64_t* keys, size_t length, size_t k, void* spare, int32_t* indices) {
   order::Pair<int64_t> bar = {order::kLastKey<int64_t>, 0};
   const size_t last = k - 1;
@@ -65,6 +66,26 @@ void LeastK(const int64_t* keys, size_t length, size_t k, void* spare, int32_t* 
   for (size_t i = 0; i < k; ++i) indices[i] = sorted[i].position;
 }
 
+// Missing integers were sorted under the last key, which a present one may have too. This rewrites
+// the positions that have that key, so that the present ones come first.
+void PutMissingLast(const int64_t* keys, const uint8_t* present, size_t length, size_t k,
+                    int32_t* indices) {
+  constexpr int64_t kLast = order::kLastKey<int64_t>;
+  size_t next = k;
+  while (next > 0 && keys[indices[next - 1]] == kLast) --next;
+  for (const bool is_present : {true, false}) {
+    for (size_t i = 0; i < length && next < k; ++i) {
+      if (keys[i] == kLast && (present[i] != 0) == is_present)
+        indices[next++] = static_cast<int32_t>(i);
+    }
+  }
+}
+
+// Whether the input has missing values, but no float holds it, so that NaN cannot stand for them.
+bool HasMissingWords(const Input& input) {
+  return IsInt64(input.values.dtype) && !input.masks.empty();
+}
+
 // Writes the results of consecutive lines to a tensor that is [slabs, k, width].
 class LineWriter {
  public:
@@ -79,9 +100,12 @@ class LineWriter {
   }
 
   // The lines fill whole slabs, or lie within one.
-  void Write(size_t lines, const void* values, const int32_t* indices) {
+  void Write(size_t lines, const void* values, const int32_t* indices,
+             const uint8_t* present = nullptr) {
     if (job_.values != nullptr) WriteTo(*job_.values, lines, type_, values);
     if (job_.indices != nullptr) WriteTo(*job_.indices, lines, DType::kInt32, indices);
+    if (job_.present != nullptr && present != nullptr)
+      WriteTo(*job_.present, lines, DType::kBool, present);
     done_ += lines;
   }
 
@@ -115,12 +139,14 @@ class LineWriter {
 template <class K>
 class Sorter {
  public:
-  Sorter(const SortJob& job, DType type, size_t longest, ThreadPool* pool)
+  Sorter(const SortJob& job, DType type, size_t longest, bool has_missing_words, ThreadPool* pool)
       : k_(static_cast<size_t>(job.k)),
         longest_(longest),
-        as_keys_(job.indices == nullptr && k_ == longest && k_ >= kLeastToSortAsKeys),
+        as_keys_(job.indices == nullptr && k_ == longest && k_ >= kLeastToSortAsKeys &&
+                 !has_missing_words),
         by_top_k_(!as_keys_ && sizeof(K) == 4),
         wants_values_(job.values != nullptr),
+        wants_present_(wants_values_ && has_missing_words),
         pool_(pool) {
     const bool is_unsigned = type == DType::kUint32 || type == DType::kUint64;
     const K reversal = job.descending != by_top_k_ ? -1 : 0;
@@ -136,12 +162,17 @@ class Sorter {
     const uint64_t placed = as_keys_ ? 0 : lines;
     return FirstProblem({spare_.Reserve(tasks_ * spare_bytes_),
                          values_.Reserve(uint64_t{lines} * k_ * sizeof(K)),
+                         present_.Reserve(wants_present_ ? uint64_t{lines} * k_ : 0),
                          keys_.Reserve(placed * longest_ * sizeof(K)),
                          indices_.Reserve(placed * k_ * sizeof(int32_t))});
   }
 
-  void Sort(const K* rows, size_t lines, size_t length) {
+  // `mask` is null unless the rows are words, some of which may be missing.
+  void Sort(const K* rows, size_t lines, size_t length, const uint8_t* mask = nullptr) {
     if (!as_keys_) coding_.Encode(rows, lines * length, keys_.data<K>());
+    for (size_t i = 0; mask != nullptr && i < lines * length; ++i) {
+      if (mask[i] == 0) keys_.data<K>()[i] = order::kLastKey<K>;
+    }
     if (by_top_k_) {
       const auto words = static_cast<size_t>(std::min(tasks_, lines) * spare_bytes_ / sizeof(K));
       TopKOfKeys({DType::kInt32, lines, length, k_}, keys_.data<int32_t>(), values(), indices(),
@@ -153,31 +184,37 @@ class Sorter {
             if (as_keys_) {
               SortValues(coding_, rows + line * length, length, values() + line * k_, spare);
             } else if constexpr (sizeof(K) == 8) {
-              LeastK(keys_.data<K>() + line * length, length, k_, spare, indices() + line * k_);
+              const K* keys = keys_.data<K>() + line * length;
+              LeastK(keys, length, k_, spare, indices() + line * k_);
+              if (mask != nullptr)
+                PutMissingLast(keys, mask + line * length, length, k_, indices() + line * k_);
             }
           });
     }
     for (size_t line = 0; !as_keys_ && wants_values_ && line < lines; ++line) {
       for (size_t i = line * k_; i < (line + 1) * k_; ++i) {
         std::memcpy(values() + i, rows + line * length + indices()[i], sizeof(K));
+        if (mask != nullptr) present()[i] = (mask + line * length)[indices()[i]];
       }
     }
   }
 
   K* values() const { return values_.data<K>(); }
   int32_t* indices() const { return indices_.data<int32_t>(); }
+  uint8_t* present() const { return present_.data(); }
 
  private:
   size_t k_;
   size_t longest_;
   bool as_keys_;
-  bool by_top_k_;  // Which puts the greatest key first.
+  bool by_top_k_;  // That kernel puts the greatest key first, so the coding is reversed for it.
   bool wants_values_;
+  bool wants_present_;
   ThreadPool* pool_;
   Coding<K> coding_;
   size_t tasks_ = 1;
   uint64_t spare_bytes_ = 0;  // Of each task.
-  Buffer keys_, spare_, values_, indices_;
+  Buffer keys_, spare_, values_, indices_, present_;
 };
 
 template <class K>
@@ -186,9 +223,9 @@ std::string RunOnWholeLines(const SortJob& job, const Input& input, DType type, 
   const auto length = static_cast<size_t>(input.values.shape[job.axis]);
   LineReader reader(input, {uint32_t{1} << job.axis}, Gathered::kBack, at_once);
   LineWriter writer(job, input.values.shape, type);
-  Sorter<K> sorter(job, type, length, pool);
+  Sorter<K> sorter(job, type, length, HasMissingWords(input), pool);
   const uint64_t most = reader.most_lines();
-  const bool converts = type != input.values.dtype || !input.masks.empty();
+  const bool converts = type != input.values.dtype || (IsFloat(type) && !input.masks.empty());
   Buffer converted;
   std::string problem =
       FirstProblem({reader.Reserve(), writer.Reserve(most), sorter.Reserve(reader.most_lines()),
@@ -197,8 +234,8 @@ std::string RunOnWholeLines(const SortJob& job, const Input& input, DType type, 
     const Elements elements = reader.Read(tile);
     const size_t lines = elements.count / length;
     sorter.Sort(static_cast<const K*>(elements.As(type, converted.data(), std::nan(""))), lines,
-                length);
-    writer.Write(lines, sorter.values(), sorter.indices());
+                length, HasMissingWords(input) ? elements.present : nullptr);
+    writer.Write(lines, sorter.values(), sorter.indices(), sorter.present());
   }
   return problem;
 }
@@ -211,7 +248,7 @@ std::string RunInPieces(const SortJob& job, const Input& input, DType type) {
   const Tiling tiling(gathered.input.values.shape, gathered.axes, kPieceLength, kPieceLength);
   InputReader reader(gathered.input);
   LineWriter writer(job, input.values.shape, type);
-  Sorter<K> sorter(job, type, k + kPieceLength, nullptr);
+  Sorter<K> sorter(job, type, k + kPieceLength, false, nullptr);
   Buffer rivals, places;
   std::string problem = FirstProblem(
       {reader.Reserve(kPieceLength), writer.Reserve(1), sorter.Reserve(1),
@@ -242,7 +279,7 @@ template <class K>
 std::string Run(const SortJob& job, const Input& input, DType type, ThreadPool* pool) {
   const size_t at_once = LinesAtOnce(input.values, {uint32_t{1} << job.axis});
   const bool streams = at_once == 1 && job.values != nullptr && job.k <= kPieceLength / 16 &&
-                       input.values.shape[job.axis] > 4 * kPieceLength;
+                       input.values.shape[job.axis] > 4 * kPieceLength && !HasMissingWords(input);
   return streams ? RunInPieces<K>(job, input, type)
                  : RunOnWholeLines<K>(job, input, type, at_once, pool);
 }
@@ -254,9 +291,10 @@ std::string RunSort(const SortJob& job, const Input& input, ThreadPool* pool) {
   if (CountAcross(shape, {}) == 0 || job.k == 0) return "";
   if (std::string problem = CheckLineLength(shape[job.axis]); !problem.empty()) return problem;
   const DType dtype = input.values.dtype;
-  const DType type = IsFloat(dtype) || !input.masks.empty() ? FloatThatHolds(dtype)
-                     : SizeOf(dtype) < 4                    ? DType::kInt32
-                                                            : dtype;
+  const bool needs_nan = !input.masks.empty() && !HasMissingWords(input);
+  const DType type = IsFloat(dtype) || needs_nan ? FloatThatHolds(dtype)
+                     : SizeOf(dtype) < 4         ? DType::kInt32
+                                                 : dtype;
   return (SizeOf(type) == 4 ? Run<int32_t> : Run<int64_t>)(job, input, type, pool);
 }
 

@@ -53,6 +53,12 @@ export const peak: Int16Array = reduce(
   { data: new Int16Array(4), shape: [2, 2] },
   { axes: 0 },
 ).data;
+// @ts-expect-error An integer extreme over nothing is NaN.
+export const chosen: Int16Array = reduce('max', new Int16Array(4), { where: floats }).data;
+// @ts-expect-error So is that of an empty group.
+export const peaks: Int16Array = groupBy('max', new Int16Array(1), [0], { groups: 2 }).data;
+export const byKey: Int16Array = groupBy('max', new Int16Array(1), ['AA']).data;
+export const chosenFloats: Float32Array = reduce('max', floats, { where: floats }).data;
 export const exact: bigint = reduce('sum', new BigInt64Array(4)).value;
 export const weighted: number = reduce('sum', new BigInt64Array(4), { weights: floats }).value;
 export const halves: Float32Array = reduce('max', {
