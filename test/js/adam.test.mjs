@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import * as tf from '@tensorflow/tfjs-core';
+import * as tf from '@tensorflow/tfjs';
 
 const stock = tf.AdamOptimizer.prototype.applyGradients;
 const { compile } = await import('lanefold');
@@ -66,10 +66,132 @@ test('the planner makes one chain of each of its three results', () => {
   assert.equal(stepsFor(2) - stepsFor(1), 3);
 });
 
-test('after its first step Adam takes one kernel a weight, on our backend alone', async () => {
+const assertValues = (variables, expected) =>
+  tf.test_util.expectArraysClose(
+    variables.map((one) => one.arraySync()),
+    expected,
+    1e-4,
+  );
+const pair = (...names) =>
+  [0, 1].map((i) => tf.tidy(() => tf.variable(tf.scalar(1), true, names[i])));
+
+function trainInTurn(optimizer, [a, b], rounds) {
+  for (let i = 0; i < rounds; i++) {
+    optimizer.minimize(() => a.mul(5));
+    optimizer.minimize(() => b.neg());
+  }
+}
+
+/** A new optimizer with the state of `optimizer`, as it stands. */
+async function reloaded(optimizer) {
+  const copy = tf.train.adam(0.1);
+  await copy.setWeights(await optimizer.getWeights());
+  return copy;
+}
+
+test('each variable has its own moments, whichever others a step trains', () => {
+  const variables = pair();
+  trainInTurn(tf.train.adam(0.1), variables, 3);
+  assertValues(variables, [0.7288, 1.2342]);
+
+  // A gradient that broadcasts takes TF.js's own step.
+  const [a, b] = [0, 1].map(() => tf.variable(tf.ones([1])));
+  const optimizer = tf.train.adam(0.1);
+  for (let i = 0; i < 3; i++) {
+    optimizer.applyGradients({ [a.name]: tf.scalar(5) });
+    optimizer.applyGradients({ [b.name]: tf.scalar(-1) });
+  }
+  assertValues([a, b], [[0.7288], [1.2342]]);
+});
+
+for (const [how, names] of Object.entries({
+  'the same names': ['p', 'q'],
+  'numbered names': ['p_1', 'q_1'],
+  'other names': ['r', 's'],
+})) {
+  test(`training in turn resumes under ${how}`, async () => {
+    const [old, optimizer] = [pair('p', 'q'), tf.train.adam(0.1)];
+    trainInTurn(optimizer, old, 1);
+    const values = old.map((one) => one.clone());
+    tf.dispose(old);
+    const variables = values.map((value, i) => tf.variable(value, true, names[i]));
+    trainInTurn(await reloaded(optimizer), variables, 2);
+    assertValues(variables, [0.7288, 1.2342]);
+    tf.dispose(variables);
+  });
+}
+
+test("TF.js's saved state resumes in order, though its names are now other variables'", async () => {
+  const resume = async (applyGradients) => {
+    const step = (optimizer, variables) =>
+      applyGradients.call(
+        optimizer,
+        variables.map(({ name }, i) => ({ name, tensor: tf.scalar(5 - 6 * i) })),
+      );
+    const [[a, b], [c], optimizer] = [pair(), pair(), tf.train.adam(0.1)];
+    stock.call(optimizer, { [a.name]: tf.scalar(-7), [b.name]: tf.scalar(3) });
+    const resumed = await reloaded(optimizer);
+    for (let i = 0; i < 2; i++) step(resumed, [b, c]);
+    return [b, c].map(bitsOf);
+  };
+  assert.deepEqual(await resume(ours), await resume(stock));
+});
+
+test('a model whose layers were unfrozen on the way is saved and resumes', async () => {
+  const dense = (seed) =>
+    tf.layers.dense({
+      units: 2,
+      inputShape: [2],
+      kernelInitializer: tf.initializers.glorotNormal({ seed }),
+    });
+  const model = tf.sequential({ layers: [dense(1), dense(2)] });
+  const optimizer = tf.train.adam(0.1);
+  const [xs, ys] = [1, 2].map((seed) => tf.randomNormal([4, 2], 0, 1, 'float32', seed));
+  const fit = (one) => one.fit(xs, ys, { epochs: 2, shuffle: false, verbose: 0 });
+  for (const trainable of [false, true]) {
+    model.layers[0].trainable = trainable;
+    model.compile({ optimizer, loss: 'meanSquaredError' });
+    await fit(model);
+  }
+  const [first, second] = model.layers.map(({ weights }) => weights.map(({ name }) => `${name}/m`));
+  const names = (await optimizer.getWeights()).map(({ name }) => name);
+  assert.deepEqual(names.slice(1, 5), [...second, ...first]);
+
+  let artifacts;
+  const keep = tf.io.withSaveHandler(async (saved) => {
+    artifacts = saved;
+    return {};
+  });
+  await model.save(keep, { includeOptimizer: true });
+  const loaded = await tf.loadLayersModel(tf.io.fromMemory(artifacts));
+  await fit(model);
+  await fit(loaded);
+  for (const [i, weights] of model.getWeights().entries()) {
+    tf.test_util.expectArraysClose(loaded.getWeights()[i].dataSync(), weights.dataSync(), 1e-5);
+  }
+});
+
+test('the moments of variables that are gone are freed', () => {
+  const optimizer = tf.train.adam();
+  const counts = [1, 2, 2, 3].map((length, i) => {
+    const weights = tf.tidy(() =>
+      tf.variable(tf.ones([length]), true, i < 2 ? 'again' : undefined),
+    );
+    optimizer.minimize(() => weights.sum());
+    weights.dispose();
+    return tf.memory().numTensors;
+  });
+  assert.equal(new Set(counts).size, 1);
+});
+
+test('a gradient without a variable is refused by name', () => {
+  assert.throws(() => tf.train.adam().applyGradients({ nobody: tf.scalar(1) }), /'nobody'/);
+});
+
+test('Adam takes one kernel a weight, on our backend alone', async () => {
   const count = async () =>
     (await tf.profile(() => train(ours))).kernels.filter(({ name }) => name === 'AdamStep').length;
-  assert.equal(await count(), 5 * SHAPES.length);
+  assert.equal(await count(), 6 * SHAPES.length);
   await tf.setBackend('cpu');
   assert.equal(await count(), 0);
 });

@@ -1,5 +1,7 @@
 // Every differentiable op, in geometry drawn from a seed. A case gives its inputs' shapes and the op.
 import * as tf from '@tensorflow/tfjs';
+import * as ops from 'lanefold/ops';
+import { CASES as COMPOUND } from './ops-cases.mjs';
 
 /** Draws the geometry of one case. */
 export function dice(seed) {
@@ -62,7 +64,11 @@ const ELEMENTWISE = [
     return [[d.partOf(shape), d.partOf(shape)], (a, b) => op(first(a), second(b))];
   }),
   ['clipByValue', (d) => on([d.shape()], tf.clipByValue, 0, 3)],
-  ['the gradient of relu', (d) => [[d.shape()], tf.grad((x) => tf.relu(x).pow(3))]],
+  ...each('floor ceil round sign step zerosLike onesLike', (d, op) => [
+    [d.shape()],
+    (x) => x.mul(op(x.mul(0.2))),
+  ]),
+  ['argMax', (d) => [[d.shape(1, 1)], (x) => x.gather(x.argMax().reshape([1]))]],
   ['addN', (d) => [Array(3).fill(d.shape()), (...terms) => tf.addN(terms)]],
   [
     'where',
@@ -254,12 +260,12 @@ const MOVES = [
   [
     'tensorScatterUpdate',
     (d) => {
-      const rows = tf.tensor(d.shuffled([0, 1, 2, 3]).slice(2), [2, 1], 'int32');
+      const rows = d.indices([3, 1], 4);
       const slice = d.shape(0, 2);
       return [
         [
           [4, ...slice],
-          [2, ...slice],
+          [3, ...slice],
         ],
         (x, updates) => tf.tensorScatterUpdate(x, rows, updates),
       ];
@@ -371,26 +377,6 @@ const WINDOWS = [
       'same',
     );
   }),
-  [
-    'the gradient of conv2d',
-    (d) => {
-      const { taps, strides, dilations, pad, space } = anyWindow(d, 2);
-      const loss = (x, w) => tf.conv2d(x, w, strides, pad, 'NHWC', dilations).square().sum();
-      const flatGradients = (...xs) =>
-        tf.concat(
-          tf
-            .grads(loss)(xs)
-            .map((g) => g.flatten()),
-        );
-      return [
-        [
-          [1, ...space, 2],
-          [...taps, 2, 2],
-        ],
-        flatGradients,
-      ];
-    },
-  ],
   ...each('avgPool maxPool avgPool3d maxPool3d', (d, op, name) => {
     const { taps, strides, pad, rounding, space } = anyWindow(d, name.endsWith('3d') ? 3 : 2);
     const steps = strides.map((stride, i) => (rounding ? Math.min(stride, taps[i] - pad) : stride));
@@ -436,4 +422,79 @@ const WINDOWS = [
   ]),
 ];
 
-export const CASES = [...ELEMENTWISE, ...REDUCTIONS, ...PRODUCTS, ...MOVES, ...WINDOWS];
+/** An exponential whose gradient reads what `pick` makes of its input and its value. */
+const customExp = (pick, slope) =>
+  tf.customGrad((x, save) => {
+    const value = tf.exp(x);
+    save(pick(x, value));
+    return { value, gradFunc: (dy, [saved]) => dy.mul(slope(saved)) };
+  });
+
+const CUSTOM = [
+  ...Object.entries({
+    'its input': customExp((x) => [x], tf.exp),
+    'its value': customExp((_, value) => [value], tf.clone),
+    'an intermediate': customExp((x) => [tf.exp(x.div(2))], tf.square),
+    "another's result": customExp((x) => [tf.logSigmoid(x).sub(tf.logSigmoid(x.neg()))], tf.exp),
+  }).map(([what, op]) => [
+    `a custom op that saves ${what}`,
+    (d) => [[d.shape()], (x) => op(small(x))],
+  ]),
+  ['logSigmoid of an intermediate', (d) => [[d.shape()], (x) => tf.logSigmoid(x.mul(2))]],
+  ...Object.entries(COMPOUND).map(([name, { run }]) => [
+    `lanefold/ops: ${name}`,
+    (d) => {
+      const keepDims = d.flag();
+      // A root is too steep near zero for differences.
+      const place = name === 'norm 0.5' ? positive : tf.clone;
+      return [[[d.int(1, 3), d.int(3, 4)]], (x) => run(ops, place(x), [1], keepDims)];
+    },
+  ]),
+];
+
+const ofLabelsAndLogits = (name, loss) => [
+  name,
+  (d) => [Array(2).fill(d.ints(2, 2, 3)), (labels, logits) => loss(tf.softmax(labels), logits)],
+];
+
+/** A layer with fixed weights, in training. */
+function ofLayer(name, shape, config = {}) {
+  return [
+    `layers.${name} ${config.activation ?? ''}`.trim(),
+    () => {
+      const seeded = tf.initializers.randomNormal({ stddev: 0.5, seed: 1 });
+      const initializers = { kernelInitializer: seeded, recurrentInitializer: seeded };
+      const layer = tf.layers[name]({ ...initializers, ...config });
+      return [[shape], (x) => layer.apply(x, { training: true })];
+    },
+  ];
+}
+
+const ACTIVATIONS =
+  'elu gelu gelu_new hardSigmoid logSoftmax mish relu relu6 selu sigmoid softmax softplus softsign swish tanh';
+
+const LAYERS = [
+  ...['softmaxCrossEntropy', 'sigmoidCrossEntropy', 'meanSquaredError'].map((name) =>
+    ofLabelsAndLogits(`losses.${name}`, tf.losses[name]),
+  ),
+  ...['absoluteDifference', 'huberLoss', 'hingeLoss'].map((name) =>
+    ofLabelsAndLogits(`losses.${name}`, (labels, x) =>
+      tf.losses[name](labels, x.mul(0.1).sub(0.3)),
+    ),
+  ),
+  ofLabelsAndLogits('losses.logLoss', (labels, x) => tf.losses.logLoss(labels, tf.sigmoid(x))),
+  ofLabelsAndLogits('losses.cosineDistance', (labels, x) => tf.losses.cosineDistance(labels, x, 1)),
+  ...['binaryCrossentropy', 'categoricalCrossentropy', 'cosineProximity'].map((name) =>
+    ofLabelsAndLogits(`metrics.${name}`, (labels, x) => tf.metrics[name](labels, tf.softmax(x))),
+  ),
+  ...ACTIVATIONS.split(' ').map((activation) => ofLayer('activation', [2, 3], { activation })),
+  ofLayer('dense', [2, 3], { units: 2, activation: 'tanh' }),
+  ofLayer('conv2d', [1, 3, 3, 2], { filters: 2, kernelSize: 2, activation: 'sigmoid' }),
+  ofLayer('batchNormalization', [4, 2]),
+  ofLayer('layerNormalization', [2, 4]),
+  ...['simpleRNN', 'gru', 'lstm'].map((name) =>
+    ofLayer(name, [1, 2, 2], { units: 2, recurrentActivation: 'sigmoid' }),
+  ),
+];
+
+export const CASES = [ELEMENTWISE, REDUCTIONS, PRODUCTS, MOVES, WINDOWS, CUSTOM, LAYERS].flat();

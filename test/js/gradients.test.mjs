@@ -16,23 +16,29 @@ afterEach(() => tf.engine().endScope());
 
 const dot = (a, b) => a.reduce((sum, value, i) => sum + value * b[i], 0);
 
-/** Compares each input's gradient with a central difference along a random direction. */
-function checkByDifferences(d, shapes, op, what) {
-  // No two magnitudes, nor one and zero, are as near as a step, so no step crosses a kink.
+/** Inputs of which no two magnitudes, nor one and zero, are as near as `step`, so none crosses a kink. */
+function spacedInputs(d, shapes) {
   const count = shapes.reduce((sum, shape) => sum + tf.util.sizeFromShape(shape), 0);
   const spacing = 4 / (count + 1);
-  const step = Math.min(spacing / 8, 1 / 256);
   const grid = d.shuffled(
     Array.from({ length: count }, (_, i) => (i - (count >> 1) + 0.25) * spacing),
   );
   const xs = shapes.map((shape) => tf.tensor(grid.splice(0, tf.util.sizeFromShape(shape)), shape));
-  const noiseLike = ({ shape }) => tf.rand(shape, () => d.pick(-1, 1) * (0.5 + d.uniform() / 2));
+  return { xs, step: Math.min(spacing / 8, 1 / 256) };
+}
 
-  const y = op(...xs);
-  const dy = noiseLike(y);
+const noiseLike = (d, { shape }) => tf.rand(shape, () => d.pick(-1, 1) * (0.5 + d.uniform() / 2));
+
+/** Compares each input's gradient with a central difference along a random direction. */
+function checkByDifferences(d, shapes, op, what) {
+  const { xs, step } = spacedInputs(d, shapes);
+  const dy = noiseLike(d, op(...xs));
   const weights = dy.dataSync();
-  for (const [i, gradient] of tf.grads(op)(xs, dy).entries()) {
-    const direction = noiseLike(gradient);
+  const before = tf.memory().numTensors;
+  const gradients = tf.grads(op)(xs, dy);
+  assert.equal(tf.memory().numTensors, before + xs.length, `${what} leaks`);
+  for (const [i, gradient] of gradients.entries()) {
+    const direction = noiseLike(d, gradient);
     const at = (by) => op(...xs.with(i, xs[i].add(direction.mul(by)))).dataSync();
     const [above, below] = [at(step), at(-step)];
     const slopes = Array.from(above, (value, j) => (value - below[j]) / (2 * step));
@@ -46,11 +52,37 @@ function checkByDifferences(d, shapes, op, what) {
   }
 }
 
+/** All the gradients of a weighted sum of squares, so that `dy` depends on the inputs too. */
+function differentiated(op) {
+  const loss = (...xs) => {
+    const y = op(...xs);
+    return y
+      .square()
+      .mul(noiseLike(dice(0), y))
+      .sum();
+  };
+  return (...xs) =>
+    tf.concat(
+      tf
+        .grads(loss)(xs)
+        .map((gradient) => gradient.flatten()),
+    );
+}
+
+const ORDERS = [
+  ['first', SEEDS, (op) => op],
+  ['second', SEEDS / 3, differentiated],
+  ['third', SEEDS / 12, (op) => differentiated(differentiated(op))],
+];
+
 for (const [name, make] of CASES) {
-  test(`${name} agrees with finite differences`, () => {
-    for (let seed = 0; seed < SEEDS; seed++) {
-      const d = dice(seed);
-      checkByDifferences(d, ...make(d), `seed ${seed}`);
+  test(`${name} agrees with finite differences, to the third order`, () => {
+    for (const [order, seeds, raise] of ORDERS) {
+      for (let seed = 0; seed < seeds; seed++) {
+        const d = dice(seed);
+        const [shapes, op] = make(d);
+        checkByDifferences(d, shapes, raise(op), `${order} order, seed ${seed}`);
+      }
     }
   });
 }
@@ -90,6 +122,57 @@ test('products with zeros in them', () => {
   );
 });
 
+/** The slopes of Σ dy[j] × the product of the first j + 1 values, in float64 and with no division. */
+const scanSlopes = (xs, dy) =>
+  xs.map((_, i) => {
+    const term = (j) => xs.slice(0, j + 1).reduce((all, x, k) => (k === i ? all : all * x), dy[j]);
+    return dy.reduce((sum, weight, j) => (j < i || weight === 0 ? sum : sum + term(j)), 0);
+  });
+
+function assertNear(actual, expected, what) {
+  for (const [i, value] of Array.from(expected, Math.fround).entries()) {
+    const isNear = Math.abs(actual[i] - value) <= 1e-5 * Math.abs(value) + 2 ** -140;
+    assert.ok(
+      actual[i] === value || (isNear && Number.isFinite(value)),
+      `${what}: ${actual} is not ${expected}`,
+    );
+  }
+}
+
+test('a slope of a product is right where the product overflows or underflows', () => {
+  const values = [0, 1e-37, 1e-30, 1e-20, 0.5, 2, 3, 1e20, 1e30, 1e37].map(Math.fround);
+  for (let seed = 0; seed < 300; seed++) {
+    const d = dice(seed);
+    const xs = Array.from({ length: d.int(1, 6) }, () => d.pick(...values));
+    const dy = xs.map(() => d.pick(0, 0, 1, 3));
+    const what = `${xs} with ${dy}`;
+    assertNear(
+      tf
+        .grad((x) => tf.cumprod(x))(xs, dy)
+        .dataSync(),
+      scanSlopes(xs, dy),
+      what,
+    );
+    const last = xs.map((_, j) => Number(j === xs.length - 1));
+    assertNear(
+      tf
+        .grad((x) => tf.prod(x))(xs)
+        .dataSync(),
+      scanSlopes(xs, last),
+      `prod of ${xs}`,
+    );
+  }
+  const first = (x) => tf.cumprod(x).slice(0, 1);
+  assert.deepEqual(gradientOfSum(first, [2, 1e30, 1e30]), [1, 0, 0]);
+  assert.deepEqual(gradientOfSum(first, [2, Infinity, NaN]), [1, 0, 0]);
+  assert.deepEqual(gradientOfSum(tf.cumprod, [2, Infinity]), [Infinity, 2]);
+});
+
+test('of updates at one index, only the last has a gradient', () => {
+  const update = (updates) => tf.tensorScatterUpdate([5, 6], tf.zeros([2, 1], 'int32'), updates);
+  assert.deepEqual(gradientOfSum(update, [1, 2]), [0, 1]);
+});
+
 test('empty tensors have empty gradients, or zeros', () => {
   for (const f of [
     tf.sum,
@@ -110,6 +193,72 @@ test("another backend keeps TF.js's gradients", async () => {
   await tf.setBackend('cpu');
   assert.deepEqual(columnSums(), [4, 3, 6, 4]);
   assert.throws(() => gradientOfSum(tf.cumprod, ramp(2)), /gradient function not found/);
+});
+
+/** The gradients of a case, with each pass on the backend named for it, or the error. */
+function passesOn(forward, backward, make, seed) {
+  const d = dice(seed);
+  tf.setBackend(forward); // Both backends have started, so this takes effect at once.
+  const [shapes, op] = make(d);
+  const { xs } = spacedInputs(d, shapes);
+  const taped = (...at) => {
+    const y = op(...at);
+    tf.setBackend(backward);
+    return y;
+  };
+  try {
+    return tf
+      .grads(taped)(xs, noiseLike(d, op(...xs)))
+      .flatMap((one) => [...one.dataSync()]);
+  } catch (error) {
+    return error;
+  }
+}
+
+test('a backward pass on another backend gives our result, or no worse than its own', async () => {
+  await tf.setBackend('cpu');
+  const agree = (a, b) =>
+    Array.isArray(b) &&
+    a.every(
+      (value, i) =>
+        Object.is(value, b[i]) || Math.abs(value - b[i]) <= 1e-4 * (1 + Math.abs(value)),
+    );
+  const faults = [];
+  for (const [name, make] of CASES) {
+    for (let seed = 0; seed < SEEDS / 3; seed++) {
+      const mixed = passesOn('lanefold', 'cpu', make, seed);
+      const ours = passesOn('lanefold', 'lanefold', make, seed);
+      if (Array.isArray(mixed) && agree(mixed, ours)) continue;
+      const stock = passesOn('cpu', 'cpu', make, seed);
+      const isExcused = Array.isArray(mixed) ? agree(mixed, stock) : !agree(ours, stock);
+      if (!isExcused) faults.push(`${name}, seed ${seed}: ${mixed.message ?? 'wrong values'}`);
+    }
+  }
+  assert.deepEqual(faults, []);
+
+  const clip = () => [[[2]], (x) => x.add([-x.dataSync()[0], NaN]).clipByValue(-1, 1)];
+  assert.equal(passesOn('lanefold', 'cpu', clip, 0)[1], 0);
+});
+
+test('a copy of one of ours, once registered, serves on every backend', async () => {
+  const { stdout } = await runModule(`
+    import * as tf from '@tensorflow/tfjs';
+    import 'lanefold';
+    await tf.setBackend('cpu');
+    const stockCumsum = tf.getGradient('Cumsum');
+    await tf.setBackend('lanefold');
+    const print = (op, x) => console.log(tf.grad(op)(x).dataSync().join());
+    const norm = (...more) => (x) => tf.batchNorm(x, [0], [4], ...more, 1e-9);
+    print(norm(null, null), [1]);
+    for (const name of ['Relu', 'FusedBatchNorm']) tf.registerGradient({ ...tf.getGradient(name) });
+    tf.registerGradient(stockCumsum);
+    print((x) => tf.cumsum(x, 0), tf.ones([2, 2]));
+    for (const backend of ['lanefold', 'cpu']) {
+      await tf.setBackend(backend);
+      print(tf.relu, [-1, 2]);
+      print(norm([1], [6]), [1]);
+    }`);
+  assert.deepEqual(stdout.trim().split('\n'), ['0.5', '2,2,1,1', '0,1', '3', '0,1', '3']);
 });
 
 test("they outlast a later import of TF.js, silently, and yield to the program's own", async () => {

@@ -14,7 +14,8 @@ import {
   where,
 } from '@tensorflow/tfjs-core';
 import { parseEquation } from '../einsum-equation.js';
-import type { Gradient } from './gradient.js';
+import { isOurBackendActive } from '../hooks/engine.js';
+import { type Gradient, sumToShapeOf } from './gradient.js';
 
 function operandGradient(equation: string, operands: Tensor[], dy: Tensor, index: number): Tensor {
   const { terms, output } = parseEquation(equation, operands);
@@ -57,16 +58,18 @@ const einsumGradient: Gradient = {
     ),
 };
 
-/** Where the batches broadcast, an einsum sums over them without making a product for each. */
+/** Where the batches broadcast, our einsum sums over them without making a product for each. */
 const matMulGradient: Gradient = {
   kernelName: 'BatchMatMul',
   inputsToSave: ['a', 'b'],
   gradFunc(dy: Tensor, [a, b]: [Tensor, Tensor], { transposeA, transposeB }: BatchMatMulAttrs) {
-    if (util.arraysEqual(a.shape.slice(0, -2), b.shape.slice(0, -2))) {
-      return {
-        a: () => (transposeA ? matMul(b, dy, transposeB, true) : matMul(dy, b, false, !transposeB)),
-        b: () => (transposeB ? matMul(dy, a, true, transposeA) : matMul(a, dy, !transposeA, false)),
-      };
+    const toA = () =>
+      transposeA ? matMul(b, dy, transposeB, true) : matMul(dy, b, false, !transposeB);
+    const toB = () =>
+      transposeB ? matMul(dy, a, true, transposeA) : matMul(a, dy, !transposeA, false);
+    if (util.arraysEqual(a.shape.slice(0, -2), b.shape.slice(0, -2))) return { a: toA, b: toB };
+    if (!isOurBackendActive()) {
+      return { a: () => sumToShapeOf(a, toA()), b: () => sumToShapeOf(b, toB()) };
     }
     const equation = `...${transposeA ? 'km' : 'mk'},...${transposeB ? 'nk' : 'kn'}->...mn`;
     return {

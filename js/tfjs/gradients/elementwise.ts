@@ -1,20 +1,24 @@
 /** Gradients of elementwise ops. Most of TF.js's for these forget that operands broadcast. */
 import {
+  backend_util,
   cast,
   equal,
-  fill,
+  exp,
   greater,
   greaterEqual,
   less,
   lessEqual,
+  log,
   mul,
-  scalar,
+  pow,
+  step,
   sub,
   type Tensor,
   where,
   zerosLike,
 } from '@tensorflow/tfjs-core';
-import { type Gradient, runKernel, sumToShapeOf } from './gradient.js';
+import { isOurBackendActive, isTaped } from '../hooks/engine.js';
+import { flatIn, type Gradient, runKernel, select, sumToShapeOf } from './gradient.js';
 
 type Comparison = (a: Tensor, b: Tensor) => Tensor;
 
@@ -57,15 +61,52 @@ const flat =
     kernelName,
     inputsToSave: inputs,
     gradFunc: (_: Tensor, saved: Tensor[]) =>
-      Object.fromEntries(inputs.map((name, i) => [name, () => fill(saved[i].shape, 0, 'float32')])),
+      Object.fromEntries(inputs.map((name, i) => [name, flatIn(saved[i])])),
   });
 
+// The next two have the bits of TF.js's. But a branch that is not taken must stay finite, or its
+// zero weight in the next derivative would give NaN.
+
+const power: Gradient = {
+  kernelName: 'Pow',
+  inputsToSave: ['a', 'b'],
+  outputsToSave: [true],
+  gradFunc: (dy: Tensor, [a, b, y]: Tensor[]) => ({
+    a() {
+      const exponent = cast(b, 'float32');
+      const lower = sub(exponent, 1);
+      const base = isTaped() ? where(mul(equal(a, 0), equal(lower, 0)), 1, a) : a;
+      return sumToShapeOf(a, mul(dy, mul(exponent, pow(base, lower))));
+    },
+    b: () => sumToShapeOf(b, mul(dy, mul(y, log(select(greater(a, 0), a, 1))))),
+  }),
+};
+
+const selu: Gradient = {
+  kernelName: 'Selu',
+  inputsToSave: ['x'],
+  gradFunc: (dy: Tensor, [x]: [Tensor]) => ({
+    x() {
+      const isPositive = greater(x, 0);
+      const curve = exp(isTaped() ? where(isPositive, 0, x) : cast(x, 'float32'));
+      return where(
+        isPositive,
+        mul(dy, backend_util.SELU_SCALE),
+        mul(mul(dy, backend_util.SELU_SCALEALPHA), curve),
+      );
+    },
+  }),
+};
+
 // TF.js's gradients of the next two are right, but take three kernels and eight.
+
+const reluSlope = (dy: Tensor, x: Tensor): Tensor =>
+  isOurBackendActive() ? runKernel('ReluGrad', { dy, x }, {}) : mul(dy, cast(step(x), 'float32'));
 
 const relu: Gradient = {
   kernelName: 'Relu',
   inputsToSave: ['x'],
-  gradFunc: (dy: Tensor, [x]: [Tensor]) => ({ x: () => runKernel('ReluGrad', { dy, x }, {}) }),
+  gradFunc: (dy: Tensor, [x]: [Tensor]) => ({ x: () => reluSlope(dy, x) }),
 };
 
 const clip: Gradient = {
@@ -73,16 +114,23 @@ const clip: Gradient = {
   inputsToSave: ['x'],
   outputsToSave: [true],
   gradFunc: (dy: Tensor, [x, y]: [Tensor, Tensor]) => ({
-    x: () => runKernel('Select', { condition: equal(x, y), t: dy, e: scalar(0) }, {}),
+    x: () => select(equal(x, y), dy, 0),
   }),
 };
 
 const reluGrad: Gradient = {
   kernelName: 'ReluGrad',
   inputsToSave: ['x'],
-  gradFunc: (dy: Tensor, [x]: [Tensor]) => ({
-    dy: () => runKernel('ReluGrad', { dy, x }, {}),
-    x: () => zerosLike(dy),
+  gradFunc: (given: Tensor, [x]: [Tensor]) => ({ dy: () => reluSlope(given, x), x: flatIn(x) }),
+};
+
+/** The kernel gives dy where y is positive, and otherwise dy (y + 1). */
+const eluGrad: Gradient = {
+  kernelName: 'EluGrad',
+  inputsToSave: ['dy', 'y'],
+  gradFunc: (given: Tensor, [dy, y]: [Tensor, Tensor]) => ({
+    dy: () => runKernel('EluGrad', { dy: given, y }, {}),
+    y: () => where(less(y, 0), mul(given, dy), 0),
   }),
 };
 
@@ -91,9 +139,14 @@ export const elementwiseGradients: Gradient[] = [
   choice('Minimum', lessEqual, greater),
   squaredDifference,
   prelu,
-  ...['Equal', 'NotEqual', 'Less', 'LessEqual', 'Greater', 'LogicalOr'].map(flat(['a', 'b'])),
+  ...['Equal', 'NotEqual', 'Less', 'LessEqual', 'Greater', 'GreaterEqual', 'LogicalOr'].map(
+    flat(['a', 'b']),
+  ),
   ...['LogicalNot', 'Any', 'All'].map(flat(['x'])),
+  power,
+  selu,
   relu,
   clip,
   reluGrad,
+  eluGrad,
 ];

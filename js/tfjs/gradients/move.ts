@@ -1,7 +1,7 @@
 /** Gradients of the ops that only move values. */
 import {
   concat,
-  einsum,
+  equal,
   fill,
   type GatherV2Attrs,
   gather,
@@ -10,8 +10,11 @@ import {
   minimum,
   range,
   reshape,
+  type StridedSliceAttrs,
   scalar,
+  slice_util,
   stack,
+  stridedSlice,
   sum,
   type Tensor,
   type Tensor1D,
@@ -22,7 +25,7 @@ import {
   zerosLike,
 } from '@tensorflow/tfjs-core';
 import { sizeOf } from '../../common/shapes.js';
-import { type Gradient, runKernel } from './gradient.js';
+import { flatIn, type Gradient, runKernel } from './gradient.js';
 
 /** 0, 1, 2… in the given shape. Moved as values are, it says where each of them came from. */
 const places = (shape: number[]): Tensor => reshape(range(0, sizeOf(shape), 1, 'int32'), shape);
@@ -44,6 +47,29 @@ const copying = (kernelName: string, input = 'x'): Gradient => ({
   }),
 });
 
+/** The masks are resolved first, since the cpu backend misplaces a strided slice that drops axes. */
+const strided: Gradient = {
+  kernelName: 'StridedSlice',
+  inputsToSave: ['x'],
+  gradFunc: (dy: Tensor, [{ shape }]: [Tensor], attrs: StridedSliceAttrs) => ({
+    x() {
+      const { begin, end, strides } = slice_util.sliceInfo(
+        shape,
+        attrs.begin,
+        attrs.end,
+        attrs.strides,
+        attrs.beginMask,
+        attrs.endMask,
+        attrs.ellipsisMask,
+        attrs.newAxisMask,
+        attrs.shrinkAxisMask,
+      );
+      const toStart = end.reduce((mask, last, axis) => (last < 0 ? mask | (1 << axis) : mask), 0);
+      return sendBack(dy, stridedSlice(places(shape), begin, end, strides, 0, toStart), shape);
+    },
+  }),
+};
+
 const topK: Gradient = {
   kernelName: 'TopK',
   inputsToSave: ['x'],
@@ -63,7 +89,7 @@ const gatherAlongAxis: Gradient = {
       const sources = gather(rows, indices, axis, attrs.batchDims);
       return sendBack(dy, sources, shape, sizeOf(shape.slice(axis + 1)));
     },
-    indices: () => fill(indices.shape, 0),
+    indices: flatIn(indices),
   }),
 };
 
@@ -76,35 +102,46 @@ const gatherSlices: Gradient = {
       const sources = gatherND(places(shape.slice(0, depth)), indices);
       return sendBack(dy, sources, shape, sizeOf(shape.slice(depth)));
     },
-    indices: () => fill(indices.shape, 0),
+    indices: flatIn(indices),
   }),
 };
 
 /** A vector of indices is a list of rows to a scatter, but a single address to `gatherND`. */
-function updatesGradient(dy: Tensor, indices: Tensor, updates: Tensor): Tensor {
+function gatherUpdates(from: Tensor, indices: Tensor, updates: Tensor): Tensor {
   const addresses = indices.rank > 1 ? indices : reshape(indices, [indices.size, 1]);
-  return reshape(gatherND(dy, addresses), updates.shape);
+  return reshape(gatherND(from, addresses), updates.shape);
 }
 
 const scatter: Gradient = {
   kernelName: 'ScatterNd',
   inputsToSave: ['indices', 'updates'],
   gradFunc: (dy: Tensor, [indices, updates]: [Tensor, Tensor]) => ({
-    updates: () => updatesGradient(dy, indices, updates),
-    indices: () => fill(indices.shape, 0),
+    updates: () => gatherUpdates(dy, indices, updates),
+    indices: flatIn(indices),
   }),
 };
 
+/** Where an index is repeated, only the update that stays has an effect. */
 const scatterUpdate: Gradient = {
   kernelName: 'TensorScatterUpdate',
   inputsToSave: ['indices', 'updates'],
-  gradFunc: (dy: Tensor, [indices, updates]: [Tensor, Tensor]) => ({
+  gradFunc(dy: Tensor, [indices, updates]: [Tensor, Tensor]) {
+    const depth = indices.rank > 1 ? (indices.shape.at(-1) as number) : 1;
+    const ids = places(indices.rank > 1 ? indices.shape.slice(0, -1) : [indices.size]);
+    const tensor = fill(dy.shape.slice(0, depth), -1, 'int32');
     // By its name, since TF.js 3 has no such op to import.
-    tensor: () =>
-      runKernel('TensorScatterUpdate', { tensor: dy, indices, updates: zerosLike(updates) }, {}),
-    updates: () => updatesGradient(dy, indices, updates),
-    indices: () => fill(indices.shape, 0),
-  }),
+    const owners = runKernel('TensorScatterUpdate', { tensor, indices, updates: ids }, {});
+    const only = (isKept: Tensor, slopes: Tensor): Tensor => {
+      const rows = reshape(slopes, [isKept.size, sizeOf(dy.shape.slice(depth))]);
+      return reshape(where(reshape(isKept, [isKept.size, 1]), rows, 0), slopes.shape);
+    };
+    return {
+      tensor: () => only(less(owners, 0), dy),
+      updates: () =>
+        only(equal(gatherUpdates(owners, indices, ids), ids), gatherUpdates(dy, indices, updates)),
+      indices: flatIn(indices),
+    };
+  },
 };
 
 /** A row that was dropped gets zeros. TF.js's own throws if its id is too large. */
@@ -118,6 +155,7 @@ const segmentSum: Gradient = {
       const rows = where(less(ids, zerosLike(ids)), last, minimum(ids, last));
       return gather(concat([dy, fill([1, ...row], 0)]), rows);
     },
+    segmentIds: flatIn(ids),
   }),
 };
 
@@ -125,7 +163,11 @@ const diag: Gradient = {
   kernelName: 'Diag',
   inputsToSave: ['x'],
   gradFunc: (dy: Tensor, [{ shape, size }]: [Tensor]) => ({
-    x: () => reshape(einsum('ii->i', reshape(dy, [size, size])), shape),
+    x: () =>
+      reshape(
+        gatherND(reshape(dy, [size, size]), stack([places([size]), places([size])], 1)),
+        shape,
+      ),
   }),
 };
 
@@ -156,7 +198,7 @@ const parting = (kernelName: string, input: string, join: typeof stack): Gradien
 });
 
 export const moveGradients: Gradient[] = [
-  copying('StridedSlice'),
+  strided,
   copying('MirrorPad'),
   copying('DepthToSpace'),
   copying('FlipLeftRight', 'image'),

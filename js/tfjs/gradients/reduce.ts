@@ -1,22 +1,18 @@
-/** Gradients of reductions and scans. */
+/** Gradients of sums. */
 import {
-  backend_util,
   type CumsumAttrs,
   cast,
-  cumprod,
   cumsum,
   div,
-  equal,
-  logicalAnd,
+  exp,
   mul,
-  onesLike,
+  neg,
   reshape,
   type SumAttrs,
+  sub,
   type Tensor,
   tile,
-  transpose,
   util,
-  where,
 } from '@tensorflow/tfjs-core';
 import { sizeOf } from '../../common/shapes.js';
 import type { Gradient } from './gradient.js';
@@ -46,62 +42,26 @@ const spread = (kernelName: 'Sum' | 'Mean'): Gradient => ({
   }),
 });
 
-/** The product of all the others, as that of those before times that of those after. */
-const prod: Gradient = {
-  kernelName: 'Prod',
-  inputsToSave: ['x'],
-  gradFunc: (dy: Tensor, [x]: [Tensor], { axis }: SumAttrs) => ({
-    x() {
-      const repeats = reducedExtents(x, axis);
-      const axes = [...repeats.keys()];
-      const order = [
-        ...axes.filter((i) => repeats[i] === 1),
-        ...axes.filter((i) => repeats[i] !== 1),
-      ];
-      const moved = transpose(x, order);
-      const rows = reshape(moved, [dy.size, sizeOf(repeats)]);
-      const others = mul(cumprod(rows, 1, true), cumprod(rows, 1, true, true));
-      const dx = reshape(mul(others, reshape(dy, [dy.size, 1])), moved.shape);
-      return transpose(dx, backend_util.getUndoAxesPermutation(order));
-    },
-  }),
-};
-
-/** For each element of a scan's input, the sum of `values` over the outputs that it went into. */
-const sumOverUses = (values: Tensor, { axis, exclusive, reverse }: CumsumAttrs): Tensor =>
-  cumsum(values, axis, exclusive, !reverse);
-
 const cumulativeSum: Gradient = {
   kernelName: 'Cumsum',
-  gradFunc: (dy: Tensor, _: [], attrs: CumsumAttrs) => ({ x: () => sumOverUses(dy, attrs) }),
+  gradFunc: (dy: Tensor, _: [], { axis, exclusive, reverse }: CumsumAttrs) => ({
+    x: () => cumsum(dy, axis, exclusive, !reverse),
+  }),
 };
 
 /**
- * An element is divided out of the products that it went into. A zero cannot be: for a row's first,
- * the products are taken again without it, and all that follows it has no effect.
+ * Of the sum of −labels × logSoftmax(logits) along the last axis, where each row of labels adds up
+ * to 1. TF.js gives the labels the logits' slope, negated.
  */
-const cumulativeProduct: Gradient = {
-  kernelName: 'Cumprod',
-  inputsToSave: ['x'],
-  outputsToSave: [true],
-  gradFunc: (dy: Tensor, [x, y]: [Tensor, Tensor], attrs: CumsumAttrs) => ({
-    x() {
-      const { axis, exclusive, reverse } = attrs;
-      const ones = onesLike(x);
-      const isZero = equal(x, 0);
-      const zerosSoFar = cumsum(cast(isZero, 'float32'), axis, false, reverse);
-      const isFirstZero = logicalAnd(isZero, equal(zerosSoFar, 1));
-      const without = cumprod(where(isFirstZero, ones, x), axis, exclusive, reverse);
-      const divided = div(sumOverUses(mul(dy, y), attrs), where(isZero, ones, x));
-      return where(isFirstZero, sumOverUses(mul(dy, without), attrs), divided);
-    },
-  }),
-};
+export function crossEntropyGradient(
+  dy: Tensor,
+  [labels, logSoftmax]: Tensor[],
+): Record<string, () => Tensor> {
+  const weights = reshape(dy, [...dy.shape, 1]);
+  return {
+    0: () => mul(weights, neg(logSoftmax)),
+    1: () => mul(weights, sub(exp(logSoftmax), cast(labels, 'float32'))),
+  };
+}
 
-export const reduceGradients: Gradient[] = [
-  spread('Sum'),
-  spread('Mean'),
-  prod,
-  cumulativeSum,
-  cumulativeProduct,
-];
+export const reduceGradients: Gradient[] = [spread('Sum'), spread('Mean'), cumulativeSum];

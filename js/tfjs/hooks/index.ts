@@ -1,9 +1,11 @@
 import type { KernelFunc } from '@tensorflow/tfjs-core';
-import { installAdam } from '../gradients/adam.js';
-import { notingInputs } from '../gradients/batch-norm.js';
-import { notingAttrs } from '../gradients/fused.js';
-import { installGradients } from '../gradients/install.js';
 import type { NativeKernel } from '../kernels/kernel.js';
+import { installAdam } from './adam.js';
+import { installBatchNorm } from './batch-norm.js';
+import { canTellBackend } from './engine.js';
+import { installFused } from './fused.js';
+import { installGradients } from './gradient-registry.js';
+import { installTape } from './tape.js';
 
 let isInstalled = false;
 
@@ -11,14 +13,15 @@ let isInstalled = false;
 export function installHooks(): void {
   if (isInstalled) return;
   isInstalled = true;
+  if (!canTellBackend()) return;
   installGradients();
+  installTape();
+  installBatchNorm();
+  installFused();
   installAdam();
 }
 
-/** What `bind` makes of `kernel`, with anything that a hook needs the kernel to note. */
-export function bindWithHooks(
+export const bindWithHooks = (
   kernel: NativeKernel,
   bind: (kernel: NativeKernel) => KernelFunc,
-): KernelFunc {
-  return notingInputs(kernel.name, bind(notingAttrs(kernel)));
-}
+): KernelFunc => bind(kernel);

@@ -25,8 +25,8 @@ interface Definition<Attrs> {
   /** The same function, in TF.js ops. */
   compose(x: Tensor, attrs: Attrs): Tensor;
   /**
-   * `x` is float32 and not empty. One that needs the result computes it again: TF.js does not follow
-   * a saved output when it differentiates a gradient.
+   * `x` is float32 and not empty. One that needs the result computes it again: on its own backends,
+   * TF.js does not follow a saved output when it differentiates a gradient.
    */
   gradient(dy: Tensor, x: Tensor, attrs: Attrs): Tensor;
 }
