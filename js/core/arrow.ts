@@ -207,6 +207,23 @@ function isPrefix({ data: shorter }: ArrowColumn, { data: longer }: ArrowColumn)
 /** The code of a null. */
 export const NO_CODE = -1;
 
+/** Gives the nulls among the rows from `start` up to `end` their code, and checks the others'. */
+function checkCodes(
+  who: string,
+  codes: Int32Array,
+  present: Uint8Array | undefined,
+  start: number,
+  end: number,
+  entries: number,
+): void {
+  for (let row = start; row < end; row++) {
+    const code = codes[row];
+    if (present !== undefined && present[row] === 0) codes[row] = NO_CODE;
+    else if (code < 0 || code >= entries)
+      throw new RangeError(`${who}: row ${row} of the Arrow column lies outside its dictionary`);
+  }
+}
+
 /**
  * Writes the code of each row of a dictionary column, and returns the dictionaries. In a stream, each
  * batch's dictionary extends the one before, so the longest serves them all.
@@ -226,11 +243,8 @@ export function readCodes(who: string, column: ArrowColumn, codes: Int32Array): 
     const last = stretches.at(-1);
     if (last && isPrefix(last.dictionary, dictionary)) Object.assign(last, { dictionary, end });
     else stretches.push({ dictionary, start: row, end });
-    for (const entries = dictionary.length; row < end; row++) {
-      if (present?.[row] === 0) codes[row] = NO_CODE;
-      else if (codes[row] >>> 0 >= entries)
-        throw new RangeError(`${who}: row ${row} of the Arrow column lies outside its dictionary`);
-    }
+    checkCodes(who, codes, present, row, end, dictionary.length);
+    row = end;
   }
   return stretches;
 }

@@ -52,7 +52,7 @@ function parseLabel(who: string, label: unknown): DType | undefined {
 function parseData(who: string, input: Given): Tensor {
   // The label comes first, since a type that we lack may come in any array.
   const dtype = parseLabel(who, input.dtype ?? (input.dims && input.type));
-  const { data } = input;
+  const data: unknown = input.data;
   const array = parseArray(who, data);
   if (array === undefined)
     throw new TypeError(`${who}: data must be an array, got ${describe(data)}`);
