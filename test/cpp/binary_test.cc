@@ -64,7 +64,6 @@ double Pow(double x, double y) { return std::pow(x, y); }
 double JsMin(double x, double y) {
   return std::isnan(x) || x < y || (x == y && std::signbit(x)) ? x : y;
 }
-int32_t FlooredQuotient(double x, double y) { return WrappedInt(std::floor(x / y)); }
 
 TEST(Binary, FloatArithmetic) {
   CheckFloats(kAdd, 0.5, [](double x, double y) { return x + y; });
@@ -84,7 +83,7 @@ TEST(Binary, FloatArithmetic) {
     const double rest = std::fmod(x, y);
     return std::copysign(rest != 0 && (rest < 0) != (y < 0) ? rest + y : rest, y);
   });
-  CheckExactly<int32_t>(kFloorDivide, Floats(), FlooredQuotient);
+  CheckFloats(kFloorDivide, 0.5, [](double x, double y) { return std::floor(x / y); });
 }
 
 TEST(Binary, FloatPowersAreWithinTheirBound) {

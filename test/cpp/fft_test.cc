@@ -100,6 +100,22 @@ TEST(Fft, ARowDependsOnItselfAloneAndMayBeOverwritten) {
   }
 }
 
+TEST(Fft, AnInverseOfHugeValuesDoesNotOverflowOnTheWay) {
+  for (const size_t n : {30, 67, 256, 1031}) {
+    Signal huge = Noise(n);
+    const Signal plain = Transformed({1, n, true}, huge);
+    for (size_t i = 0; i < n; ++i) {
+      huge.real[i] *= 0x1p126f;
+      huge.imag[i] *= 0x1p126f;
+    }
+    const Signal result = Transformed({1, n, true}, huge);
+    for (size_t i = 0; i < n; ++i) {
+      ASSERT_EQ(result.real[i], plain.real[i] * 0x1p126f) << i << " of " << n;
+      ASSERT_EQ(result.imag[i], plain.imag[i] * 0x1p126f) << i << " of " << n;
+    }
+  }
+}
+
 TEST(Fft, SameBits) {
   ServedPool pool(3);
   Digest digest;

@@ -2,6 +2,7 @@
 
 #include <gtest/gtest.h>
 
+#include <algorithm>
 #include <cmath>
 #include <limits>
 
@@ -266,7 +267,7 @@ TEST(Lrn, FollowsTheDefinitionAndItsFiniteDifferences) {
     const Guarded<float> dx(size);
     const Over pixels(input, {size / channels, channels});
     RunCommand(LrnCommand{pixels, lrn, Over(output)});
-    RunCommand(LrnGradientCommand{pixels, Over(output), Over(dy), lrn, Over(dx)});
+    RunCommand(LrnGradientCommand{pixels, Over(dy), lrn, Over(dx)});
 
     const Doubles x(input.data(), input.data() + size);
     const Doubles y = Normalized(lrn, channels, x);
@@ -279,6 +280,60 @@ TEST(Lrn, FollowsTheDefinitionAndItsFiniteDifferences) {
       for (size_t j = 0; j < size; ++j) slopes[at] += dy[j] * (moved[j] - y[j]) / 1e-8;
     }
     ExpectNear(dx.ToVector(), slopes, 1e-6);
+  }
+}
+
+// Within `tolerance` of `magnitude`, where an infinity counts as the largest float.
+bool IsClose(float actual, double exact, double magnitude, double tolerance) {
+  const auto limited = [](double x) { return std::clamp(x, -0x1p128, 0x1p128); };
+  return std::abs(limited(actual) - limited(exact)) <= tolerance * magnitude + 0x1p-149;
+}
+
+TEST(Lrn, AndItsGradientHoldOverTheWholeRange) {
+  Random random(4);
+  const auto floats = [&](size_t count, int exponent) {
+    Floats values = random.Floats(count, -1, 1);
+    for (float& value : values)
+      value = std::ldexp(value, exponent - static_cast<int>(random.Below(4)));
+    return values;
+  };
+  for (int round = 0; round < 1200; ++round) {
+    const float betas[] = {0.5f, 0.75f, 0.6f, 1, 2, 0, -0.25f};
+    const LrnParameters lrn = {1 + random.Below(3), round % 2 == 0 ? 0.0 : 1.0,
+                               round % 3 == 0 ? 1e-4 : 1, betas[round % 7]};
+    const size_t channels = 2 + random.Below(8);
+    const Floats x = floats(channels, static_cast<int>(random.Below(263)) - 135);
+    const Floats dy =
+        floats(channels, round % 5 == 0 ? static_cast<int>(random.Below(240)) - 120 : 0);
+    const Guarded<float> y(channels);
+    const Guarded<float> dx(channels);
+    RunCommand(LrnCommand{Over(x), lrn, Over(y)});
+    RunCommand(LrnGradientCommand{Over(x), Over(dy), lrn, Over(dx)});
+
+    const auto are_near = [&](size_t i, size_t j) {
+      return std::max(i, j) - std::min(i, j) <= lrn.radius;
+    };
+    Doubles norms(channels, lrn.bias);
+    for (size_t i = 0; i < channels; ++i) {
+      for (size_t j = 0; j < channels; ++j)
+        norms[i] += are_near(i, j) ? lrn.alpha * x[j] * x[j] : 0;
+    }
+    for (size_t i = 0; i < channels; ++i) {
+      const double scale = std::pow(norms[i], -lrn.beta);
+      ASSERT_TRUE(IsClose(y[i], x[i] * scale, std::abs(x[i] * scale), 4e-6))
+          << round << ": " << y[i];
+      double slope = dy[i] * scale;
+      double magnitude = std::abs(slope);
+      for (size_t j = 0; j < channels; ++j) {
+        if (!are_near(i, j)) continue;
+        const double term =
+            2 * lrn.alpha * lrn.beta * x[i] * x[j] * dy[j] * std::pow(norms[j], -lrn.beta - 1.0);
+        slope -= term;
+        magnitude += std::abs(term);
+      }
+      ASSERT_TRUE(IsClose(dx[i], slope, magnitude, 4e-6))
+          << round << ": " << dx[i] << ", not " << slope;
+    }
   }
 }
 

@@ -257,3 +257,8 @@ test('bad geometry is an error that names the sizes, and leaks nothing', () => {
   for (const [run, message] of cases) assert.throws(() => tf.tidy(run), message);
   assert.equal(heapBytes(), bytes);
 });
+
+test("'same' padding in 3-D is never negative", () => {
+  const x = tf.reshape([1, 2, 3, 4], [1, 1, 1, 4, 1]);
+  assert.deepEqual(values(tf.conv3d(x, tf.ones([1, 1, 1, 1, 1]), 2, 'same')), [1, 3]);
+});

@@ -43,16 +43,97 @@ test('any equation gives the sum by its definition', () => {
   for (let seed = 0; seed < 600; seed++) {
     const d = dice(seed);
     const { equation, shapes } = anyEinsum(d, d.int(1, 4));
-    const dtype = d.pick('float32', 'float32', 'int32');
-    const operands = shapes.map((shape) => tf.rand(shape, () => d.int(-4, 4), dtype));
+    const dtype = d.pick('float32', 'float32', 'int32', 'bool');
+    const draw = () => (dtype === 'bool' ? d.int(0, 1) : d.int(-4, 4));
+    const operands = shapes.map((shape) => tf.rand(shape, draw, dtype));
     const actual = tf.einsum(equation, ...operands);
     const expected = byDefinition(equation, operands);
     assert.deepEqual(
       [actual.dtype, actual.shape, Array.from(actual.dataSync(), (value) => value + 0)],
-      [dtype, expected.shape, [...expected.values]],
+      [dtype === 'bool' ? 'int32' : dtype, expected.shape, [...expected.values]],
       `${equation} of ${JSON.stringify(shapes)}`,
     );
   }
+});
+
+test('complex operands give the sum of the products of their parts', () => {
+  const tensors = tf.memory().numTensors;
+  for (let seed = 0; seed < 150; seed++) {
+    tf.tidy(() => {
+      const d = dice(seed);
+      const { equation, shapes } = anyEinsum(d, d.int(1, 3));
+      const parts = shapes.map((shape, i) =>
+        Array.from({ length: i === 0 ? 2 : d.int(1, 2) }, () => tf.rand(shape, () => d.int(-4, 4))),
+      );
+      const actual = tf.einsum(
+        equation,
+        ...parts.map(([re, im]) => (im ? tf.complex(re, im) : re)),
+      );
+      // Each choice of one part of every operand adds a real einsum, times a power of i.
+      const expected = Array(2 * actual.size).fill(0);
+      for (let choice = 0; choice < 2 ** parts.length; choice++) {
+        const chosen = parts.map((pair, i) => pair[(choice >> i) & 1]);
+        if (chosen.includes(undefined)) continue;
+        const power = choice.toString(2).replaceAll('0', '').length;
+        byDefinition(equation, chosen).values.forEach((value, i) => {
+          expected[2 * i + (power % 2)] += power < 2 ? value : -value;
+        });
+      }
+      assert.equal(actual.dtype, 'complex64');
+      assert.deepEqual(
+        Array.from(actual.dataSync(), (value) => value + 0),
+        expected,
+        equation,
+      );
+    });
+  }
+  assert.equal(tf.memory().numTensors, tensors);
+});
+
+test('a contraction takes no memory for each of its products', () => {
+  // Those would be 256 MB in any of these types.
+  const n = 400;
+  const ones = tf.ones([n, n]);
+  for (const x of [ones.cast('int32'), ones.cast('bool'), ones.cast('complex64')]) {
+    for (const [equation, operands, value] of [
+      ['ij,jk->ik', [x, x], n],
+      ['ji,kj->ki', [x, x], n],
+      ['ij,jk,kl->il', [x, x, x], n * n],
+    ]) {
+      const result = tf.einsum(equation, ...operands).cast('float32');
+      assert.deepEqual([result.min().arraySync(), result.max().arraySync()], [value, value]);
+      result.dispose();
+    }
+  }
+  const { heapBytesReserved } = tf.memory();
+  assert.ok(heapBytesReserved < 128 * 2 ** 20, `the heap grew to ${heapBytesReserved} bytes`);
+});
+
+test('int32 matrix products follow the definition in every layout, and wrap', () => {
+  const d = dice(1);
+  for (const [i, k] of [
+    [17, 20],
+    [2, 19],
+    [33, 3],
+  ]) {
+    const extents = { b: 2, i, j: 5, k };
+    for (const terms of ['bij,bjk', 'bji,bkj', 'ibj,kj']) {
+      const operands = terms.split(',').map((term) =>
+        tf.rand(
+          [...term].map((label) => extents[label]),
+          () => d.int(-4, 4),
+          'int32',
+        ),
+      );
+      for (const equation of [`${terms}->bik`, `${terms}->bki`, `${terms}->ki`]) {
+        const expected = byDefinition(equation, operands).values;
+        assert.deepEqual([...tf.einsum(equation, ...operands).dataSync()], [...expected], equation);
+      }
+    }
+  }
+  const x = tf.fill([16, 2], 46341, 'int32');
+  const sum = Math.imul(2 * 46341, 46341);
+  assert.deepEqual([...tf.einsum('ij,kj->ik', x, x).dataSync()], Array(256).fill(sum));
 });
 
 test('a chain is multiplied in an order that keeps its products small', () => {

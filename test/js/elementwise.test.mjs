@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { afterEach, before, beforeEach, describe, test } from 'node:test';
 import * as tf from '@tensorflow/tfjs';
 import fc from 'fast-check';
-import 'lanefold';
+import { compile } from 'lanefold';
 import { delegatedCalls } from '../support/internals.mjs';
 
 tf.env().set('PROD', true); // Silences the cpu backend's advice.
@@ -80,7 +80,7 @@ describe('results, shapes and types agree with the cpu backend', () => {
     isNaN isInf isFinite zerosLike onesLike`)) {
     agreesWithCpu(name, OPS[name], [F], [I]);
   }
-  for (const name of words(`add sub mul floorDiv maximum minimum squaredDifference prelu
+  for (const name of words(`add sub mul maximum minimum squaredDifference prelu
     equal notEqual less lessEqual greater greaterEqual`)) {
     agreesWithCpu(name, OPS[name], [F, F], [I, I], [B, B], [I, F]);
   }
@@ -91,6 +91,7 @@ describe('results, shapes and types agree with the cpu backend', () => {
     agreesWithCpu(`oneHot as ${dtype}`, (x) => tf.oneHot(x, 5, 3, 0, dtype), [I]);
     agreesWithCpu(`fill as ${dtype}`, (x) => tf.fill(x.shape, -2.5, dtype), [B]);
   }
+  agreesWithCpu('floorDiv', tf.floorDiv, [I, I], [B, B], [B, I]);
   agreesWithCpu('div', tf.div, [F, F], [I, I], [B, I], [I, F]);
   // The cpu backend is wrong on a base of ±1, which is tested below.
   agreesWithCpu('pow', (a, b) => tf.pow(a.add(1 / 16), b), [F, F]);
@@ -127,6 +128,47 @@ describe('where the stock backends are wrong', () => {
     assert.deepEqual(valuesOf(tf.pow(-1, exponents)), [NaN, 1, 1, -1, NaN]);
     assert.deepEqual(valuesOf(tf.pow([1, -1, 3], NaN)), [1, NaN, NaN]);
     assert.deepEqual(valuesOf(tf.pow([1, -1, 3], -Infinity)), [1, 1, 0]);
+  });
+
+  test('floorDiv gives float32 if either operand is', () => {
+    const quotient = tf.floorDiv([7, -7, 1e10, 1, -1, 0, NaN], [2, 2, 1, 0, 0, 0, 1]);
+    assert.equal(quotient.dtype, 'float32');
+    assert.deepEqual(valuesOf(quotient), [3, -4, 1e10, Infinity, -Infinity, NaN, NaN]);
+    for (const [a, b] of [
+      [ints([2 ** 30]), tf.scalar(0.25)],
+      [tf.scalar(2 ** 32), bytes(1)],
+    ]) {
+      const mixed = tf.engine().runKernel('FloorDiv', { a, b });
+      assert.deepEqual([mixed.dtype, valuesOf(mixed)], ['float32', [2 ** 32]]);
+      assert.deepEqual(valuesOf(tf.floorDiv(a, b)), [2 ** 32]);
+    }
+  });
+
+  test('floorDiv and mod of floats give back the dividend', () => {
+    // The float32 nearest to 0.1 is above it, so it goes into 1 only nine times.
+    const [a, b] = [tf.tensor([1, -1, 5.5, 1e6]), tf.tensor([0.1, 0.1, -2, 0.3])];
+    assert.deepEqual(valuesOf(tf.floorDiv(a, b)), [9, -10, -3, 3333333]);
+    tf.test_util.expectArraysClose(
+      valuesOf(tf.floorDiv(a, b).mul(b).add(tf.mod(a, b)).div(a)),
+      [1, 1, 1, 1],
+      1e-6,
+    );
+  });
+
+  test('floorDiv stays float32 in a compiled chain', () => {
+    const step = compile((x) => tf.floorDiv(x.mul(2), 0.5).add(0.5));
+    for (let call = 1; call <= 4; call++) {
+      assert.deepEqual(valuesOf(step(tf.tensor([call, 2 ** 40]))), [4 * call + 0.5, 2 ** 42]);
+    }
+    step.dispose();
+  });
+
+  test('expm1 of int32 and bool gives float32, as exp does', () => {
+    for (const x of [ints([-1, 0, 1, 30]), bytes(0, 1)]) {
+      const result = tf.expm1(x);
+      assert.equal(result.dtype, 'float32');
+      assert.deepEqual(valuesOf(result), valuesOf(tf.expm1(x.cast('float32'))));
+    }
   });
 
   test('int32 keeps its low bits', () => {

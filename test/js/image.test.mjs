@@ -269,3 +269,15 @@ test('empty tensors pass through', () => {
   ];
   for (const [result, shape] of results) assert.deepEqual(result.shape, shape);
 });
+
+test('non-max suppression takes boxes whose areas are outside float32', () => {
+  // The second box overlaps the first by 2/3, and the third by 1/3.
+  const corners = [-3, -3, 3, 3, -3, -3, 3, 1, -3, -3, 3, -1];
+  for (const unit of [1, 1e19, 1e38, 1e-25, 1e-42]) {
+    const boxes = tf.tensor2d(
+      corners.map((corner) => corner * unit),
+      [3, 4],
+    );
+    assert.deepEqual(valuesOf(tf.image.nonMaxSuppression(boxes, [3, 2, 1], 3, 0.5)), [0, 2]);
+  }
+});

@@ -77,6 +77,21 @@ test('LRN raises a norm that has no logarithm to a whole power', () => {
   assert.deepEqual(values(tf.localResponseNormalization(row([1, 2]), 0, -3, 1, 1)), [-0.5, 2]);
 });
 
+test('LRN and its gradient take values whose squares are outside float32', () => {
+  const { expectArraysClose } = tf.test_util;
+  for (const [unit, bias] of [
+    [1e20, 1],
+    [5e37, 1],
+    [1e-30, 0],
+  ]) {
+    const x = tf.tensor4d([3 * unit, 4 * unit], [1, 1, 1, 2]);
+    const normalize = (t) => tf.localResponseNormalization(t, 5, bias);
+    expectArraysClose(values(normalize(x)), [0.6, 0.8], 1e-6);
+    const slopes = values(tf.grad(normalize)(x)).map((slope) => slope * unit);
+    expectArraysClose(slopes, [0.032, -0.024], 1e-6);
+  }
+});
+
 test('bad arguments are errors that name them, and leak nothing', () => {
   const x = tf.add(tf.ones([1, 4, 6, 2]), 1);
   const window = { filterSize: 2, strides: 2, pad: 'valid' };

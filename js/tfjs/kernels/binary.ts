@@ -5,7 +5,7 @@ import { type BinaryOp, runBinary, runSelect } from '../commands.js';
 import { broadcastShape, commonDtype, produce, TYPINGS, type Typing } from './elementwise.js';
 import { type NativeKernel, onlyHeapDtypes } from './kernel.js';
 
-const { arithmetic, floatArithmetic, toFloat, toInt, comparison, logic } = TYPINGS;
+const { arithmetic, floatArithmetic, toFloat, toNumber, comparison, logic } = TYPINGS;
 
 /** A kernel's name, its op, its typing, and the names of its inputs if they are not `a` and `b`. */
 type Row = readonly [name: string, op: BinaryOp, typing: Typing, a?: string, b?: string];
@@ -19,7 +19,7 @@ const OPS: readonly Row[] = [
   ['Minimum', 'minimum', arithmetic],
   ['SquaredDifference', 'squaredDifference', arithmetic],
   ['Pow', 'pow', arithmetic],
-  ['FloorDiv', 'floorDivide', toInt],
+  ['FloorDiv', 'floorDivide', toNumber],
   ['RealDiv', 'divide', floatArithmetic],
   ['Prelu', 'prelu', toFloat, 'x', 'alpha'],
   ['Atan2', 'atan2', floatArithmetic],

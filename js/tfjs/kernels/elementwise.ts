@@ -45,7 +45,7 @@ export const TYPINGS = {
   arithmetic: { reads: asNumber, keepsDtype: true },
   floatArithmetic: { reads: asFloat, keepsDtype: true },
   toFloat: { reads: asFloat },
-  toInt: { reads: asNumber, writes: 'int32' },
+  toNumber: { reads: asNumber },
   comparison: { reads: asNumber, writes: 'bool' },
   floatPredicate: { reads: asFloat, writes: 'bool' },
   logic: { reads: () => 'bool' },

@@ -27,16 +27,15 @@ const forward: NativeKernel<{ x: TensorInfo }, LRNAttrs> = {
   },
 };
 
-const gradient: NativeKernel<{ x: TensorInfo; y: TensorInfo; dy: TensorInfo }, LRNAttrs> = {
+/** TF.js also passes the output `y`. It goes unread, because it may have underflowed. */
+const gradient: NativeKernel<{ x: TensorInfo; dy: TensorInfo }, LRNAttrs> = {
   name: 'LRNGrad',
-  run(call, { x, y, dy }, attrs) {
+  run(call, { x, dy }, attrs) {
     const parameters = parametersOf(call, x, attrs);
-    checkGradientShape(call.op, y.shape, x.shape);
     checkGradientShape(call.op, dy.shape, x.shape);
     const inputGradient = call.output(x.shape, 'float32');
     runLrnGradient(call, {
       input: call.input(x, 'float32'),
-      output: call.input(y, 'float32'),
       outputGradient: call.input(dy, 'float32'),
       parameters,
       inputGradient,

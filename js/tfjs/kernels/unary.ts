@@ -21,7 +21,7 @@ const OPS: readonly Row[] = [
   ['Rsqrt', 'rsqrt', floatArithmetic],
   ['Reciprocal', 'reciprocal', floatArithmetic],
   ['Exp', 'exp', toFloat],
-  ['Expm1', 'expm1', floatArithmetic],
+  ['Expm1', 'expm1', toFloat],
   ['Log', 'log', floatArithmetic],
   ['Log1p', 'log1p', floatArithmetic],
   ['Tanh', 'tanh', floatArithmetic],

@@ -118,7 +118,7 @@ const MapKernel& KernelFor(BinaryOp op, DType dtype) {
     case kMinimum: return Numeric<MinimumOp>(dtype);
     case kSquaredDifference: return Numeric<SquaredDifferenceOp>(dtype);
     case kPow: return Numeric<PowOp>(dtype);
-    case kFloorDivide: return Numeric<FloorDivideOp, int32_t>(dtype);
+    case kFloorDivide: return Numeric<FloorDivideOp>(dtype);
     case kDivide: return kKernel<DivideOp, float, float, float>;
     case kPrelu: return kKernel<PreluOp, float, float, float>;
     case kAtan2: return kKernel<Atan2Op, float, float, float>;

@@ -19,7 +19,6 @@ enum class BinaryOp : uint8_t {
   kMinimum,
   kSquaredDifference,
   kPow,
-  // float32 or int32, to int32.
   kFloorDivide,
   // float32 to float32.
   kDivide,

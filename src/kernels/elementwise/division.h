@@ -7,18 +7,25 @@
 
 namespace lanefold::elementwise {
 
+inline F64x4 Floor(F64x4 x) { return {Floor(x.low), Floor(x.high)}; }
+
 // The low 32 bits of a whole number, in the low half of its lane. Zero if it is not finite.
 LANEFOLD_INLINE I32x4 WrapToInt32(F64x2 whole) {
   const F64x2 wrapped = whole - Floor(whole * Splat(0x1p-32)) * Splat(0x1p32);
   return BitCast<I32x4>(AndNot(wrapped + Splat(0x1p52), wrapped != wrapped));
 }
 
+// The floor is that of the float64 quotient. In float32 a quotient just below a whole number could
+// round up to it, and would then disagree with the remainder.
 struct FloorDivideOp {
   static constexpr uint8_t kCost = 32;
-  I32x4 operator()(auto a, auto b) const {
-    const F64x4 quotient = ToDouble(a) / ToDouble(b);
-    return Evens(WrapToInt32(Floor(quotient.low)), WrapToInt32(Floor(quotient.high)));
+
+  I32x4 operator()(I32x4 a, I32x4 b) const {
+    const F64x4 whole = Floor(ToDouble(a) / ToDouble(b));
+    return Evens(WrapToInt32(whole.low), WrapToInt32(whole.high));
   }
+
+  F32x4 operator()(F32x4 a, F32x4 b) const { return ToFloat(Floor(ToDouble(a) / ToDouble(b))); }
 };
 
 // The remainder has the sign of the divisor.
@@ -36,7 +43,8 @@ struct ModOp {
     return Select(signs_differ & (rest != Splat(0.0f)), divisor - rest, rest) | SignBit(b);
   }
 
-  // Exact: long division, in digits few enough that their product with a float32 is.
+  // This is long division. Each digit has so few bits that its product with a float32 is exact in
+  // float64, and so the remainder is exact too.
   static F32x4 Remainder(F32x4 a, F32x4 b) {
     constexpr float kBase = 0x1p26f;
     F64x4 rest = ToDouble(a);
@@ -44,8 +52,7 @@ struct ModOp {
     double place = AnyBitSet(a >= b * Splat(kBase)) ? 0x1p260 : 1;
     do {
       const F64x4 divisor = ToDouble(b) * Filled<F64x4>(place);
-      const F64x4 digit = rest / divisor;
-      rest = rest - F64x4{Floor(digit.low), Floor(digit.high)} * divisor;
+      rest = rest - Floor(rest / divisor) * divisor;
       place *= 1 / kBase;
     } while (place >= 1);
     return ToFloat(rest);

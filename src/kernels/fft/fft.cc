@@ -151,10 +151,13 @@ class Transform {
     const ComplexOutput row = Array(work, 2 * kPointFloats, 4);
     const auto point = [work](size_t element) { return work + element * (kPointFloats / 4); };
 
-    for (size_t i = 0; i < whole; i += 4) StorePoint(point(i), Load(from + i) * Load(chirp + i));
+    const F32x4 shrink = Splat(Shrink());
+    for (size_t i = 0; i < whole; i += 4)
+      StorePoint(point(i), Load(from + i) * shrink * Load(chirp + i));
     for (size_t i = whole; i < padded; i += 4) StorePoint(point(i), {Splat(0.0f), Splat(0.0f)});
     if (whole < length_) {
-      StorePoint(point(whole), LoadFew(from + whole, length_ - whole) * Load(chirp + whole));
+      StorePoint(point(whole),
+                 LoadFew(from + whole, length_ - whole) * shrink * Load(chirp + whole));
     }
     FinishQuarters(work, row);
     for (size_t i = 0; i < padded; i += 4) {
@@ -168,6 +171,12 @@ class Transform {
   }
 
  private:
+  // The part of `scale_` that a convolution applies to its input, so that the first transform of an
+  // inverse cannot overflow. It is the power of two just below, and so it rounds nothing.
+  float Shrink() const {
+    return std::bit_cast<float>(std::bit_cast<uint32_t>(scale_) & 0x7f800000);
+  }
+
   // The complex array at `first` units from `base`, with `units` for each part.
   ComplexOutput Array(float* base, size_t first, size_t units) const {
     return {base + first * unit_, base + (first + units) * unit_};
@@ -199,7 +208,8 @@ class Transform {
     }
   }
 
-  // The transform of 1/c, wrapped around, with the convolution's divisor and `scale_` folded in.
+  // Makes the filter: the transform of 1/c, wrapped around. It includes the convolution's divisor
+  // and the rest of `scale_`.
   void FillFilter(float* work) const {
     const size_t padded = 4 * points_;
     for (size_t i = 0; i < padded; i += 4) Store(filter_ + i, {Splat(0.0f), Splat(0.0f)});
@@ -208,7 +218,7 @@ class Transform {
       filter_.real[k] = filter_.real[mirrored] = chirp_.real[k];
       filter_.imag[k] = filter_.imag[mirrored] = -chirp_.imag[k];
     }
-    LoadScaled(AsInput(filter_), scale_ / static_cast<float>(padded), work);
+    LoadScaled(AsInput(filter_), scale_ / Shrink() / static_cast<float>(padded), work);
     FinishQuarters(work, filter_);
   }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "src/base/exp.h"
+#include "src/base/f64x4.h"
 #include "src/base/simd.h"
 
 namespace lanefold {
@@ -35,7 +36,7 @@ struct Boxes {
   }
 };
 
-// The overlaps of the first box of `one` with each of `four`; 0 in place of NaN.
+// The overlaps of the first box of `one` with each of `four`, with 0 in place of NaN.
 F32x4 Overlaps(const Boxes& one, const Boxes& four) {
   const F32x4 zero = Splat(0.0f);
   const auto shared = [&](float start, float end, const float* starts, const float* ends) {
@@ -46,16 +47,40 @@ F32x4 Overlaps(const Boxes& one, const Boxes& four) {
   return Max(zero, intersection / (Splat(one.area[0]) + Load(four.area) - intersection));
 }
 
+// Whether float32 will do for the first box's overlaps. Another box whose area is out of its range
+// is then so much larger or smaller that the overlap is 0 in any case.
+bool HasPlainArea(const Boxes& one) {
+  const bool is_flat = one.top[0] == one.bottom[0] || one.left[0] == one.right[0];
+  return is_flat || (one.area[0] > 0x1p-60f && one.area[0] < 0x1p60f);
+}
+
+// The same as Overlaps, in float64, where no area is out of range.
+[[gnu::noinline]] F32x4 WideOverlaps(const Boxes& one, const Boxes& four) {
+  const auto zero = Filled<F64x4>(0);
+  auto intersection = Filled<F64x4>(1);
+  F64x4 own_area = intersection;
+  F64x4 areas = intersection;
+  const auto take_axis = [&](float start, float end, const float* starts, const float* ends) {
+    const F32x4 shared_start = Max(Splat(start), Load(starts));
+    const F32x4 shared_end = Min(Splat(end), Load(ends));
+    intersection = intersection * Max(zero, ToDouble(shared_end) - ToDouble(shared_start));
+    own_area = own_area * Filled<F64x4>(double{end} - start);
+    areas = areas * (ToDouble(Load(ends)) - ToDouble(Load(starts)));
+  };
+  take_axis(one.top[0], one.bottom[0], four.top, four.bottom);
+  take_axis(one.left[0], one.right[0], four.left, four.right);
+  return ToFloat(Max(zero, intersection / (own_area + areas - intersection)));
+}
+
 // Meets the boxes chosen since the candidate last did, the latest first, since boxes that overlap
 // tend to have like scores. Says whether it is still in the running.
-bool Survives(Candidate& candidate, const float* corners, const Boxes* chosen, size_t count,
+template <auto kOverlaps>
+bool Survives(Candidate& candidate, const Boxes& box, const Boxes* chosen, size_t count,
               const Suppression& rule) {
-  Boxes box;
-  box.Set(0, corners);
   const size_t first = candidate.compared;
   candidate.compared = static_cast<uint32_t>(count);
   for (size_t group = (count + 3) / 4; group-- > first / 4;) {
-    const F32x4 overlaps = Overlaps(box, chosen[group]);
+    const F32x4 overlaps = kOverlaps(box, chosen[group]);
     if (AnyBitSet(overlaps > Splat(rule.iou_threshold))) return false;
     if (!(rule.sigma > 0) || !AnyBitSet(overlaps > Splat(0.0f))) continue;
     float factors[4];
@@ -96,7 +121,12 @@ void SuppressCommand::Run(const Context& context) const {
     Candidate& best = *end;
     const float score = best.score;
     const float* corners = boxes.data() + 4 * static_cast<size_t>(best.index);
-    if (!Survives(best, corners, chosen, taken, rule)) continue;
+    Boxes box;
+    box.Set(0, corners);
+    const bool survives = HasPlainArea(box)
+                              ? Survives<Overlaps>(best, box, chosen, taken, rule)
+                              : Survives<WideOverlaps>(best, box, chosen, taken, rule);
+    if (!survives) continue;
     if (best.score != score) {
       std::push_heap(heap, ++end);
       continue;

@@ -9,7 +9,7 @@
 
 namespace lanefold {
 
-// Overlap is intersection over union, in float32, and 0 for a box of no area.
+// Overlap is intersection over union, as a float32, and 0 for a box of no area.
 struct Suppression {
   float iou_threshold;    // A box is dropped if it overlaps a chosen one by more than this.
   float score_threshold;  // And if its score is not above this.

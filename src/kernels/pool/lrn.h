@@ -1,5 +1,5 @@
 // Local response normalisation: x × (bias + alpha × the sum of nearby channels' squares)^-beta. The
-// channels are the input's last axis.
+// channels are the input's last axis. Nothing overflows or underflows on the way to a result.
 #pragma once
 
 #include <cstddef>
@@ -25,10 +25,8 @@ struct LrnCommand {
   void Run(const Context& context) const;
 };
 
-// `output` is what LrnCommand gave.
 struct LrnGradientCommand {
   Input<float> input;
-  Input<float> output;
   Input<float> output_gradient;
   LrnParameters parameters;
   Output<float> input_gradient;
