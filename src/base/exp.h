@@ -1,4 +1,4 @@
-// exp and log of our own: libm differs between platforms, and the guest module has none.
+// These stand in for libm's exp and log, whose results differ between platforms.
 #pragma once
 
 #include "src/base/f64x4.h"

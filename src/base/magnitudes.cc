@@ -63,9 +63,10 @@ bool AnyInfinity(std::span<const T> values) {
   return AnyLane(values, [&](Vec<T> x) { return Abs(x) == infinity; });
 }
 
-// Searches by the top 16 bits of each 32, of which `mask` selects those that begin a value.
-// Doubling them drops the sign, and subtracting `first` takes all that are under it round to the
-// top.
+// Returns whether the top 16 bits of any value, without the sign, lie in [first, end). It gathers
+// the top half of every 32-bit word, and `mask` selects those that begin a value. Doubling drops
+// the sign. Subtracting `first` then wraps anything below it around to a large number, so one
+// unsigned comparison tests both bounds.
 template <class T>
 LANEFOLD_INLINE bool AnyTopIn(std::span<const T> values, uint16_t first, uint16_t end,
                               v128_t mask) {
@@ -96,7 +97,8 @@ bool HoldsHuge(std::span<const double> values, double bound) {
 }
 
 bool HoldsTiny(std::span<const float> values, double bound) {
-  // As above, but on all 32 bits: the least denormals have nothing in their top 16.
+  // This works as AnyTopIn does, but on all 32 bits, because the top 16 of the least denormals are
+  // zero.
   const I32x4 bias = Pinned(2);
   const v128_t width = wasm_u32x4_splat(2 * std::bit_cast<uint32_t>(static_cast<float>(bound)) - 2);
   const auto take = [&](v128_t least, const float* at) LANEFOLD_INLINE_LAMBDA {

@@ -22,8 +22,9 @@ bool HoldsNan(std::span<const double> values);
 bool HoldsInfinity(std::span<const float> values);
 bool HoldsInfinity(std::span<const double> values);
 
-// For the argument of an exponential, which is not positive. One this near zero gives 1 anyway, and
-// would first give denormal powers, which processors multiply slowly. NaN stays NaN.
+// Moves the argument of an exponential, which is not positive, away from zero. An argument that
+// near zero gives 1 in any case, but its powers would be denormals, which processors multiply
+// slowly. NaN stays NaN.
 inline F32x4 AwayFromZero(F32x4 x) { return Min(x, Splat(-0x1p-40f)); }
 
 }  // namespace lanefold

@@ -22,7 +22,8 @@
 #define LANEFOLD_INLINE [[gnu::always_inline]] inline
 #define LANEFOLD_INLINE_LAMBDA __attribute__((always_inline))
 #endif
-// For a loop over an array that must be registers; and for one that would gain only bytes.
+// LANEFOLD_UNROLL is for a loop over an array that must live in registers. LANEFOLD_NO_UNROLL is
+// for a loop that unrolling would make larger and no faster.
 #ifdef __clang__
 #define LANEFOLD_UNROLL _Pragma("unroll")
 #define LANEFOLD_NO_UNROLL _Pragma("nounroll")
@@ -116,7 +117,7 @@ template <class T>
 inline Vec<T> AndNot(Vec<T> v, Vec<T> mask) {
   return {wasm_v128_andnot(v.raw, mask.raw)};
 }
-// Three instructions on x86: in a hot loop, prefer & and | where they will do.
+// This takes three instructions on x86, so a hot loop should use & and | where they will do.
 template <class T>
 inline Vec<T> Select(Vec<T> mask, Vec<T> if_set, Vec<T> if_clear) {
   return {wasm_v128_bitselect(if_set.raw, if_clear.raw, mask.raw)};
@@ -139,7 +140,7 @@ inline F32x4 operator<(F32x4 a, F32x4 b) { return {wasm_f32x4_lt(a.raw, b.raw)};
 inline F32x4 operator<=(F32x4 a, F32x4 b) { return {wasm_f32x4_le(a.raw, b.raw)}; }
 inline F32x4 Min(F32x4 a, F32x4 b) { return {wasm_f32x4_pmin(a.raw, b.raw)}; }
 inline F32x4 Max(F32x4 a, F32x4 b) { return {wasm_f32x4_pmax(a.raw, b.raw)}; }
-// V8 makes the mask anew for each f32x4.abs.
+// This avoids f32x4.abs, for which V8 builds the mask anew at every use.
 inline F32x4 Abs(F32x4 v) { return {wasm_v128_and(v.raw, wasm_i32x4_splat(INT32_MAX))}; }
 inline F32x4 Sqrt(F32x4 v) { return {wasm_f32x4_sqrt(v.raw)}; }
 

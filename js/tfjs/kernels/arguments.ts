@@ -21,7 +21,7 @@ function plain(value: unknown): unknown {
   return copy;
 }
 
-/** The usual attributes of reductions and layers, where any more work would show in a tiny op. */
+/** Recognises the usual attributes of reductions and layers, whose copying would slow a tiny op. */
 function isPlain(name: string, value: unknown): boolean {
   if (typeof value === 'number' || value == null) return true;
   // Digits and the minus sign sort before the letters.

@@ -70,7 +70,7 @@ const pack: NativeKernel<Tensors, PackAttrs> = {
   },
 };
 
-/** The extents that SplitV's attribute stands for. It is the caller's array, and stays as it is. */
+/** The extents that SplitV's attribute stands for. The attribute is the caller's, so it is not changed. */
 function splitSizes(op: string, splits: number | number[], extent: number): number[] {
   if (typeof splits === 'number') {
     if (Number.isInteger(splits) && splits > 0 && extent % splits === 0) {

@@ -169,8 +169,10 @@ class Contraction {
     const [batch, inner] = [among(shared, kept), except(shared, kept)];
     const [rows, columns] = [except(a.labels, shared), except(b.labels, shared)];
     const isWhole = this.output[0].dtype === 'int32';
-    const [height, width] = [this.sizeOf(rows), this.sizeOf(columns)];
-    const [shorter, longer] = [Math.min(height, width), Math.max(height, width)];
+    const height = this.sizeOf(rows);
+    const width = this.sizeOf(columns);
+    const shorter = Math.min(height, width);
+    const longer = Math.max(height, width);
     // With a single row or column, the products take no more room than the other operand does.
     const isElementwise = isWhole
       ? shorter === 1 || (longer < FEW_COLUMNS && a.parts[0].size * width <= FEW_PRODUCTS)
@@ -267,7 +269,8 @@ export const einsum: NativeKernel<TensorInfo[], EinsumAttrs> = {
     const dtype =
       isComplex || inputs.some((input) => input.dtype === 'float32') ? 'float32' : 'int32';
     const shape = equation.output.map((label) => equation.extents.get(label) as number);
-    const outputs = Array.from({ length: isComplex ? 2 : 1 }, () => call.output(shape, dtype));
+    const outputs = [call.output(shape, dtype)];
+    if (isComplex) outputs.push(call.output(shape, dtype));
     const operands = inputs.map((input) =>
       isComplex ? complexParts(call, input) : [call.input(input, dtype)],
     );

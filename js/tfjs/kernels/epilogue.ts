@@ -35,7 +35,7 @@ const ACTIVATIONS = new Map<string, Activation>([
   ['prelu', 'prelu'],
 ]);
 
-/** Of `leakyrelu`. */
+/** The slope of `leakyrelu` if none is given. */
 export const DEFAULT_SLOPE = 0.2;
 
 export function activationOf(
@@ -93,7 +93,7 @@ export function withEpilogue(
   }
 
   write(NO_EPILOGUE);
-  // A vector goes by the channels wherever they are.
+  // A vector has a value for each channel, whichever axis holds the channels.
   const aligned = (operand: Operand): Operand =>
     channelsFirst && operand.shape.length === 1 ? reshaped(operand, [operand.size, 1, 1]) : operand;
   if (bias) combineInPlace(call, 'add', output, aligned(bias));
@@ -106,7 +106,7 @@ export function withEpilogue(
 /** Fewer weights than this are packed anew in less time than it takes to look them up. */
 const LEAST_PACKED = 16384;
 
-/** The packed form of `weights`, which `input` is to meet, if that pays and the host keeps one. */
+/** The packed form of `weights`, if packing pays for this `input` and the backend keeps one. */
 export function packedWeights(
   call: Call,
   tensor: TensorInfo,

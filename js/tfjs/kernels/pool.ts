@@ -31,7 +31,7 @@ type Rank = 2 | 3;
 type PoolAttrs = WindowAttrs & { filterSize: PerAxis };
 
 interface Pooling {
-  /** Of the forward op's output. */
+  /** The shape of the forward op's output. */
   shape: number[];
   taps: number[];
   window: WindowFields;
@@ -207,7 +207,7 @@ export const poolKernels: NativeKernel[] = [
   pool('MaxPool3D', 3, 'max'),
   pool('AvgPool', 2, 'mean'),
   pool('AvgPool3D', 3, 'mean'),
-  // The two differ in TF.js, whose specs hold us to both.
+  // In TF.js a tie goes to the first maximum in 2-D and to the last in 3-D, and its specs test both.
   maxGradient('MaxPoolGrad', 2, 'first'),
   maxGradient('MaxPool3DGrad', 3, 'last'),
   meanGradient('AvgPoolGrad', 2),

@@ -40,7 +40,7 @@ function pickRows(
   return { rows, matrix: [sizeOf(extents), sizeOf(shape.slice(depth))] };
 }
 
-/** To the scatters, a vector of indices is so many positions on the first axis. */
+/** The scatters read a vector of indices as separate positions on the first axis. */
 function pickTargets(
   call: Call,
   indices: TensorInfo,

@@ -5,7 +5,7 @@ import { flat, type Operand, reshaped } from '../command-writer.js';
 import { runSparseSegmentReduce, runUnsortedSegmentSum } from '../commands.js';
 import type { NativeKernel } from './kernel.js';
 
-/** Bools are counted. */
+/** Bools are summed as int32, which counts the true ones. */
 function summedDtype(call: Call, x: TensorInfo): 'float32' | 'int32' {
   return call.dtypeOf(x) === 'float32' ? 'float32' : 'int32';
 }

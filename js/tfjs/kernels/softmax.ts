@@ -12,7 +12,7 @@ export function softmax(
   axis: number,
   { log }: { log: boolean },
 ): TensorInfo {
-  // `tf.softmax` of a scalar asks for axis -1, and gets a line of one.
+  // `tf.softmax` of a scalar asks for axis -1, so a scalar counts as a line of one element.
   const isScalar = x.shape.length === 0 && axis === -1;
   const along = isScalar ? 0 : parseAxis(call.op, axis, x.shape.length);
   const input = reshaped(call.input(x, 'float32'), isScalar ? [1] : x.shape);

@@ -4,7 +4,7 @@ import { runTranspose } from '../commands.js';
 import { checkCounts } from './axis-lists.js';
 import { type NativeKernel, onlyHeapDtypes } from './kernel.js';
 
-/** Whether the axes longer than 1 keep their order, and so the elements theirs. */
+/** Whether the axes longer than 1 keep their order, in which case no element moves. */
 function movesNothing(shape: readonly number[], perm: readonly number[]): boolean {
   let previous = -1;
   for (const axis of perm) {

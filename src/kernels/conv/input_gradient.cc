@@ -27,7 +27,8 @@ struct AxisPhase {
   size_t tap_step;
   WindowAxis window;  // Over the output's gradient. It may have no taps.
 
-  // Takes this axis's digit off the end of `phase`.
+  // `phase` numbers the phases of all axes together, with a digit for each axis. This takes the
+  // last digit for its own, and leaves the others in `phase`.
   AxisPhase(const WindowAxis& axis, size_t& phase)
       : position(phase % PhaseCount(axis)), last_tap(0), tap_step(TapStep(axis)) {
     phase /= PhaseCount(axis);
@@ -45,7 +46,8 @@ struct AxisPhase {
     }
   }
 
-  // Likewise for one of the phase's taps, and gives its place in the filter.
+  // Takes this axis's digit off `tap`, which numbers the phase's taps in the same way, and returns
+  // that tap's position in the filter.
   size_t TakeTap(size_t& tap) const {
     const size_t own = tap % window.taps;
     tap /= window.taps;
@@ -63,7 +65,7 @@ class Phase {
 
   Window window() const { return {z_.window, y_.window, x_.window}; }
 
-  // Which of the input's pixels a stretch of the phase starts at.
+  // Returns the pixel of the input at which a stretch of the phase starts.
   size_t FirstPixel(const conv::Stretch& stretch) const {
     const auto& [done, count, image, z, y, x] = stretch;
     const auto& [depth, height, width] = shape_.window;
@@ -72,8 +74,8 @@ class Phase {
     return line * width.extent + x_.position + x * width.stride;
   }
 
-  // The columns are the input's channels, and the depth is the phase's taps × the output's
-  // channels.
+  // Packs a panel of the filter. Its columns are the input's channels, and its depth is the phase's
+  // taps times the output's channels.
   void Pack(const float* filter, Range columns, Range chain, float* panel) const {
     const size_t channels = shape_.out_channels;
     size_t skipped = chain.first % channels;
@@ -103,7 +105,8 @@ Range Clip(Range range, size_t end) {
           std::min(range.first + range.size, std::max(end, range.first)) - range.first};
 }
 
-// `part` was cut for the largest of the phases.
+// Computes one phase's share of `part`. The part was cut for the largest phase, so it is clipped
+// first.
 void MultiplyPhase(const ConvShape& shape, const Phase& phase, const float* output_gradient,
                    const float* filter, const Loops& loops, Part part) {
   const conv::Windows windows = {output_gradient, shape.out_channels, phase.window()};

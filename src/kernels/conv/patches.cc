@@ -14,8 +14,8 @@ constexpr size_t kShortRun = 16;
 
 constexpr float kZeros[kChain] = {};
 
-// The same run of every window: `length` floats, from `skipped` floats into tap (z, y, x). They
-// reach over `taps` taps.
+// Describes a run that every window has. It starts `skipped` floats into tap (z, y, x), is `length`
+// floats long, and covers `taps` taps.
 struct Run {
   size_t z, y, x;
   size_t skipped;
@@ -31,7 +31,8 @@ struct RunFinder {
   Run run;
   float* copies;
 
-  // For a run that starts at `position` of the line, and is not wholly inside it.
+  // Handles a run that starts at `position` of the line and is not wholly inside it. It returns
+  // zeros if the run is all padding, and otherwise a padded copy.
   LANEFOLD_INLINE const float* Straddle(const float* line, size_t position) {
     if (position + run.taps - 1 >= extent + run.taps - 1) return kZeros;
     const size_t first = position * channels + run.skipped;
@@ -42,11 +43,12 @@ struct RunFinder {
     return std::exchange(copies, copies + run.length);
   }
 
-  // For `count` windows, the first of whose runs starts at `position`.
+  // Writes where the run starts in each of `count` windows. In the first it starts at `position`.
   LANEFOLD_INLINE void Find(const float* line, size_t position, size_t count,
                             const float** starts) {
     const size_t inside = extent < run.taps ? 0 : extent - run.taps + 1;
-    // The runs that are inside are neighbours, so the others are peeled off both ends.
+    // The runs that are wholly inside the line are consecutive, so the others are dealt with first,
+    // from both ends.
     for (; count > 0 && position >= inside; --count, position += stride) {
       *starts++ = Straddle(line, position);
     }

@@ -25,15 +25,16 @@ struct Stretch {
 };
 using Stretches = FixedVector<Stretch, matmul::kStripRows>;
 
-// Up to kStripRows of the window's outputs, counted through the batch.
+// Cuts up to kStripRows outputs, numbered through the whole batch, wherever a line of the output
+// ends.
 Stretches CutIntoLines(const Window& window, Range pixels);
 
 // The rows are never built. Each is a series of runs that point into the input, or at zeros where
 // they lie in the padding. Only a run that is partly in the padding is copied.
 class Patches {
  public:
-  // Up to kChain `elements` of the windows of up to kStripRows `pixels`.
-  // The lengths of the runs depend on the taps, the dilation and the channels alone.
+  // Returns up to kChain `elements` of the windows of up to kStripRows `pixels`. The lengths of the
+  // runs depend only on the taps, the dilation and the channels.
   matmul::Rows Gather(const Windows& windows, Range pixels, Range elements);
 
  private:

@@ -11,9 +11,10 @@ namespace depthwise {
 namespace {
 
 constexpr size_t kTaskChannels = 1024;
-// An input that is likely to be in the second-level cache, with room for the output.
+// An input of up to this many floats is likely to be in the second-level cache, with room to spare
+// for the output.
 constexpr size_t kCachedFloats = 48 << 10;
-// About ten microseconds' worth.
+// A task has about this many products, which take about ten microseconds.
 constexpr size_t kTaskProducts = size_t{1} << 17;
 
 struct Job {
@@ -25,8 +26,9 @@ struct Job {
   size_t output_height;
   size_t output_width;
   size_t output_channels;
-  // One of these is the multiplier: how many output channels read one source channel, and how many
-  // source channels add to one output channel.
+  // In the convolution, `repeat` is the multiplier: that many output channels read each source
+  // channel. In the gradient, `terms` is: that many source channels add to each output channel. The
+  // other of the two is 1.
   size_t repeat;
   size_t terms;
   SplitEpilogue epilogue;
@@ -34,7 +36,8 @@ struct Job {
   bool in_lines = false;
 };
 
-// One tile of some pictures, and at most kTaskChannels of its channels.
+// Computes one tile of the output in some pictures of the batch, for at most kTaskChannels
+// channels.
 class TileTask {
  public:
   TileTask(const Job& job, const Strand& rows, const Strand& columns, Range channels)
@@ -92,7 +95,8 @@ class TileTask {
     return strand.taps.count > 0 && strand.taps.count <= axis.piece_taps();
   }
 
-  // It does if the packed pixels and weights are used again, or if the channels are awkward.
+  // Packing pays if the packed pixels and weights are used several times. It is also needed where
+  // the channels are repeated, or too few to fill a block.
   bool RepaysPacking() const {
     if (job_.repeat > 1 || channels_.size < kBlock) return true;
     const size_t taps = rows_.taps.count * columns_.taps.count;
@@ -100,7 +104,7 @@ class TileTask {
     return 2 * products > 3 * (rows_.span() * columns_.span() + taps) + 64;
   }
 
-  // Where the tile's first pixel is in the output.
+  // Returns the offset of the tile's first pixel in the output.
   size_t StartOf(size_t picture) const {
     const size_t row = picture * job_.output_height + rows_.outputs.first;
     return (row * job_.output_width + columns_.outputs.first) * job_.output_channels;
@@ -126,7 +130,9 @@ class TileTask {
     return job_.repeat == 1 ? lanes : Lanes::Behind(block, job_.repeat);
   }
 
-  // One block, of any number of chains, none included.
+  // Computes one block of channels whose products do not form a single float32 chain. Each piece of
+  // the filter and each term is convolved by itself, and the results are added in float64. If the
+  // tile meets no tap at all, its sums are zero.
   [[gnu::noinline]] void ConvolveInPieces(size_t picture, size_t channel) const {
     const size_t width = columns_.outputs.count;
     const size_t size = rows_.outputs.count * width * kBlock;
@@ -179,27 +185,28 @@ class TileTask {
   float bias_[kTaskChannels];
 };
 
-// Whether to read the whole job in place. Packing does not overlap the wait for memory with
-// arithmetic, so it pays only where each pixel has many uses, or comes from a cache.
+// Decides whether to read the whole job in place. While packing waits for memory, no arithmetic is
+// done, so it pays only where each pixel has many uses or comes from a cache.
 bool SuitsLines(const Job& job) {
   const AxisTiles& columns = job.tiling.columns;
   if (job.repeat > 1 || job.terms > 1 || job.output_channels < kMinLineChannels) return false;
   if (job.filter.height * job.filter.width > kMaxTaps) return false;
   if (columns.piece_taps() > 3 || columns.strand_outputs() < 5) return false;
   if (columns.stride() > 1 || columns.piece_taps() < 3) return true;
-  // In short rows, the borders would cost more than the lines gain.
+  // In short rows, the pixels at the borders would cost more time than the lines between them save.
   const size_t width = columns.strand_outputs();
   return width >= 16 && width * job.output_channels >= 1024 &&
          job.batch * job.source.size() > kCachedFloats;
 }
 
-// `taps` are those of one output, at most.
+// Cuts the job into tasks and runs them. `taps` is the most taps that any one output has.
 void Convolve(Job job, size_t taps, ThreadPool* pool) {
   Tiling& tiling = job.tiling;
   job.in_lines = SuitsLines(job);
   if (job.in_lines) tiling.CutIntoLines(kTaskProducts / taps / job.output_channels);
 
-  // A task takes a tile through some blocks of channels, and if those are too few, some pictures.
+  // A task computes one tile for several blocks of channels. If all the blocks together are too
+  // little work, it also takes several pictures.
   const uint64_t block_products = uint64_t{tiling.tile_outputs()} * kBlock * taps * job.terms;
   const size_t task_blocks = 1 + kTaskProducts / block_products;
   const size_t blocks = DivideRoundingUp(job.output_channels, kBlock);
@@ -237,7 +244,9 @@ bool OnlyScales(const DepthwiseShape& shape) {
          is_identity(shape.width);
 }
 
-// `bias` holds no -0, so no sum is one. The product is rounded first, as it is on the general path.
+// Multiplies `count` floats by their weights, and adds the bias. The caller has turned each -0 of
+// the bias into +0, so no sum can be -0 and a plain maximum gives the bits of Relu. The product is
+// rounded before the addition, as it is on the general path.
 template <bool kRectifies>
 void ScaleRun(const float* from, const float* weights, const float* bias, F32x4 ceiling,
               size_t count, float* to) {
@@ -257,7 +266,8 @@ void ScaleRun(const float* from, const float* weights, const float* bias, F32x4 
   for (size_t i = 0; i < count; i += 4) step(i, count - i);
 }
 
-// Several pixels pass for one, of as many times the channels, so that no lane is idle.
+// Runs a filter that only scales. The weights and the bias are repeated for several pixels, so that
+// the loop fills its vectors however few the channels are.
 void Scale(const Job& job, ThreadPool* pool) {
   const size_t channels = job.output_channels;
   const size_t size = job.batch * job.source.size();

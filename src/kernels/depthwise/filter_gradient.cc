@@ -7,7 +7,7 @@ namespace lanefold {
 namespace depthwise {
 namespace {
 
-// The tasks that there should be, over all blocks of channels, if the pixels allow.
+// The work is cut into about this many tasks in all, if there are pixels enough.
 constexpr size_t kTasks = 32;
 constexpr size_t kMinPartPixels = 4 * kMaxOutputs;
 
@@ -19,7 +19,7 @@ size_t CountPixels(const DepthwiseShape& shape) {
   return shape.batch * shape.height.outputs * shape.width.outputs;
 }
 
-// None, if there is nothing to add.
+// Returns how many parts the pixels are dealt into, which is zero if there are no pixels.
 size_t CountParts(const DepthwiseShape& shape) {
   return std::min(DivideRoundingUp(kTasks, CountBlocks(shape)),
                   DivideRoundingUp(CountPixels(shape), kMinPartPixels));

@@ -30,7 +30,8 @@ void ConvolveInPlace(const Grid& source, const Grid& filter, const Strand& rows,
   const bool may_have_lines = columns.outputs.count >= 4 && channels.size >= kMinLineChannels;
   const Range full_columns = may_have_lines ? columns.Interior() : Range{0, 0};
   const Range line_rows = full_columns.size >= 4 ? rows.Interior() : Range{0, 0};
-  // A last step of a line costs about three lone pixels, or less if the channels are few.
+  // If four does not divide a line, its last step repeats some outputs. With many channels that
+  // costs as much as three single pixels, so one or two outputs that are left over are done singly.
   const size_t left_over = channels.size >= 4 * kBlock ? full_columns.size % 4 : 0;
   Line line = {
       .pixels = nullptr,

@@ -9,9 +9,10 @@
 namespace lanefold::depthwise {
 namespace {
 
-// A struct is read through Opaque wherever its fields would otherwise be loaded early, and spilled.
+// These loops read a struct through Opaque wherever the compiler would otherwise load its fields
+// early, run out of registers, and spill them.
 
-// As a template argument: whatever the tile says.
+// As a template argument, this means that the value is read from the tile at run time.
 constexpr size_t kAny = 0;
 
 // Adds one row of the filter to `kPixels` outputs that lie `step` apart. If its width is known, the
@@ -36,7 +37,7 @@ LANEFOLD_INLINE void AddRow(const float* x, const float* w, size_t width, size_t
   } while (kWidth == kAny && --width > 0);
 }
 
-// In every row, `groups` groups of `kPixels` outputs from column `first` on.
+// Convolves `groups` groups of `kPixels` outputs in every row, starting at column `first`.
 template <size_t kWidth, size_t kStride, size_t kPixels>
 [[gnu::noinline]] void ConvolveColumns(const PackedTile& tile, const float* weights,
                                        const Finish& finish, const Destination& destination,
@@ -114,7 +115,8 @@ void Convolve(const PackedTile& tile, const float* weights, const Finish& finish
   ConvolveAs<kAny, kAny>(tile, weights, finish, to);
 }
 
-// Each address is the last plus `step`. A table of them would not fit V8's registers.
+// Loads vectors that lie `step` floats apart. Each address is computed from the one before, because
+// a table of them would not fit V8's registers.
 template <size_t kCount, class Step>
 LANEFOLD_INLINE void LoadEvery(const float* from, Step step, F32x4 (&vectors)[kCount]) {
   LANEFOLD_UNROLL
@@ -124,14 +126,16 @@ LANEFOLD_INLINE void LoadEvery(const float* from, Step step, F32x4 (&vectors)[kC
   }
 }
 
-// WebAssembly has no prefetch instruction.
+// Brings a cache line in by reading from it, since WebAssembly has no prefetch instruction.
 LANEFOLD_INLINE void Touch(const volatile float* at) { [[maybe_unused]] const float touched = *at; }
 
-// One vector of channels of four outputs, of which the first has its window's corner at `corner`.
+// Adds the windows of four neighbouring outputs to `sums`, for one vector of channels. `corner` is
+// the first pixel of the first window.
 template <size_t kWidth, size_t kStride>
 LANEFOLD_INLINE void AddWindows(const Line& line, const float* corner, const float* weights,
                                 F32x4 (&sums)[4]) {
-  // Taken a tap at a time, the four pixels are as good as neighbours.
+  // If the filter's width is not known here, the loop takes one tap at a time. It then loads only
+  // the four pixels under that tap, which lie a stride apart.
   constexpr size_t kTaps = kWidth == kAny ? 1 : kWidth;
   constexpr size_t kSpacing = kWidth == kAny ? 1 : kStride;
   const size_t step = kWidth == kAny ? line.stride * line.pixel_step : line.pixel_step;
@@ -157,11 +161,11 @@ LANEFOLD_INLINE void AddWindows(const Line& line, const float* corner, const flo
   }
 }
 
-// Four outputs a step, through all their channels. A last step that would be short, of outputs or
-// of channels, overlaps the one before.
+// Convolves a line four outputs at a time, going through all of their channels. If four does not
+// divide the outputs or the channels, the last step overlaps the one before.
 //
-// That is a dozen short streams, which no processor foresees. So meanwhile the next four outputs,
-// and the pixels that will be new to them, are touched in order, a cache line at a time.
+// This reads about a dozen short streams, which hardware prefetchers cannot follow. So the loop
+// also touches, a cache line at a time, the next four outputs and the pixels that they will need.
 template <size_t kWidth, size_t kStride>
 [[gnu::noinline]] void ConvolveLineAs(const Line& line, const Finish& finish) {
   const size_t output_pitch = line.stride * line.pixel_step;
@@ -176,7 +180,8 @@ template <size_t kWidth, size_t kStride>
     const size_t next = std::min(done + 4, line.outputs - 4);
     const float* const next_pixels = line.pixels + last_row + next * output_pitch +
                                      (kStride == 1 ? (kWidth - 1) * line.pixel_step : 0);
-    // What lies between outputs may be another thread's to write.
+    // The outputs are touched only if they are dense, because another thread may be writing between
+    // them.
     const float* const next_output =
         line.output_step == line.channels ? line.output + next * line.channels : next_pixels;
 
@@ -205,13 +210,14 @@ template <size_t kWidth, size_t kStride>
 void ConvolveLine(const Line& line, const Finish& finish) {
   if (line.tap_columns == 3 && line.stride == 1) return ConvolveLineAs<3, 1>(line, finish);
   if (line.tap_columns == 3 && line.stride == 2) return ConvolveLineAs<3, 2>(line, finish);
-  // Among others, the phases of the input's gradient at a stride of 2.
+  // This shape matters because the input's gradient of a 3-wide filter of stride 2 has such phases.
   if (line.tap_columns == 2 && line.stride == 1) return ConvolveLineAs<2, 1>(line, finish);
   if (line.tap_columns == 1 && line.stride == 1) return ConvolveLineAs<1, 1>(line, finish);
   ConvolveLineAs<kAny, kAny>(line, finish);
 }
 
-// `kVectors` whole vectors, or one of `lanes`.
+// Computes `kVectors` whole vectors of one output's channels, or a single vector of `lanes`
+// channels.
 template <size_t kVectors>
 LANEFOLD_INLINE void ConvolveChannels(const Tap* tap, const Tap* end, size_t channel, size_t lanes,
                                       const Finish& finish, float* output) {
@@ -248,7 +254,8 @@ void ConvolvePixel(const Tap* taps, size_t count, size_t channels, const Finish&
   }
 }
 
-// `kTaps` neighbouring taps, of which the first meets the first output at `corner`.
+// Adds up the products of `kTaps` neighbouring taps. `corner` is the pixel under the first of them
+// for the first output.
 template <size_t kTaps, size_t kVectors>
 [[gnu::noinline]] void CorrelateTaps(const PackedTile& tile, const float* corner, const float* dy,
                                      double* totals) {

@@ -1,6 +1,7 @@
-// The loops that multiply and add. Those for a tile take packed operands, in which a pixel or a tap
-// is one block of channels, so that nearly every address is a constant offset and nothing is a
-// border. Those for a line or a pixel read the tensors in place. All steps are in floats.
+// The loops that multiply and add. The loops for a tile take packed operands, in which each pixel
+// or tap is one block of channels. Nearly every address is then a constant offset, and borders need
+// no special case. The loops for a line or a pixel read the tensors in place. All steps count
+// floats.
 #pragma once
 
 #include <cstddef>
@@ -25,13 +26,13 @@ struct PackedTile {
   size_t channels;  // In use, of each block.
 };
 
-// What is done to sums on their way out.
+// The bias and the rectifier, which are applied to sums just before they are stored.
 struct Finish {
   const float* bias = nullptr;  // In whole vectors, from the call's first channel on.
   bool rectifies = false;
   F32x4 ceiling{};
 
-  // Sum i is of the channels from channel + i × gap on.
+  // Finishes `sums`, of which number i holds the four channels from channel + i × gap on.
   template <size_t kCount>
   LANEFOLD_INLINE void Apply(F32x4 (&sums)[kCount], size_t channel, size_t gap = 0) const {
     if (bias != nullptr) {
@@ -57,7 +58,8 @@ struct Destination {
 
 inline constexpr size_t kMinLineChannels = 8;
 
-// Neighbouring outputs of one row, whose windows meet no padding, with the operands where they lie.
+// A line is a series of neighbouring outputs in one row whose windows meet no padding. Its operands
+// are read in place.
 struct Line {
   const float* pixels;
   size_t pixel_row_step;
@@ -74,7 +76,7 @@ struct Line {
   size_t output_step;
 };
 
-// The first channel of a tap's operands, where they lie. Padding has no pixel.
+// Points at the first channel of one tap's pixel and weights. The pixel is null in the padding.
 struct Tap {
   const float* pixel;
   const float* weights;
@@ -85,10 +87,11 @@ struct Loops {
   void (*convolve)(const PackedTile& tile, const float* weights, const Finish& finish,
                    const Destination& destination);
 
-  // The same sums, for a line.
+  // Computes the same sums as `convolve`, for a line.
   void (*convolve_line)(const Line& line, const Finish& finish);
 
-  // The same sums for one output, from operands that are not packed. There is at least one tap.
+  // Computes the same sums for one output, from operands that are not packed. There must be at
+  // least one tap.
   void (*convolve_pixel)(const Tap* taps, size_t count, size_t channels, const Finish& finish,
                          float* output);
 

@@ -92,7 +92,8 @@ Patch::Patch(const Strand& rows, const Strand& columns) {
   columns_ = {columns.SourceOf(across.first), columns.spacing, across.size};
   inside_ = values_;
 
-  // Between the inside of one row and that of the next, the padding is one run.
+  // The padding at the end of one row and at the start of the next is contiguous, and is cleared in
+  // one go.
   size_t cleared = 0;
   for (size_t row = down.first; row < down.first + down.size; ++row) {
     const size_t start = row * width + across.first;
@@ -105,8 +106,8 @@ Patch::Patch(const Strand& rows, const Strand& columns) {
 
 const PackedTile& Patch::Fill(const Grid& source, Lanes lanes) {
   tile_.channels = lanes.count;
-  // A ragged vector is copied whole, with lanes of later pixels, if the picture has enough of
-  // those.
+  // If four does not divide the channels, it is faster to copy whole vectors all the same. The
+  // spare lanes come from later pixels, so the picture must have enough of those.
   if (lanes.count % 4 != 0 && lanes.step == 1 && lanes.repeat == 1) {
     const size_t last = rows_[rows_.count - 1] * source.width + columns_[columns_.count - 1];
     if (last + 3 < source.height * source.width) lanes.count = RoundUp(lanes.count, 4);

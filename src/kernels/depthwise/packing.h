@@ -16,7 +16,7 @@ struct Grid {
   size_t channels;
 
   size_t size() const { return height * width * channels; }
-  // In a batch that starts with this one.
+  // Returns picture number `index` of the batch that starts with this one.
   Grid Picture(size_t index) const { return {data + index * size(), height, width, channels}; }
   const float* At(size_t row, size_t column) const {
     return data + (row * width + column) * channels;
@@ -31,7 +31,7 @@ struct Lanes {
   size_t repeat = 1;
   size_t skip = 0;
 
-  // The input channels behind some output channels.
+  // Returns the input channels that the given output channels are made from.
   static Lanes Behind(Range outputs, size_t multiplier) {
     if (multiplier == 1) return {outputs.first, outputs.size};
     return {outputs.first / multiplier, outputs.size, 1, multiplier, outputs.first % multiplier};
@@ -48,7 +48,7 @@ class Patch {
   // Writes the padding, which then serves every block of channels.
   Patch(const Strand& rows, const Strand& columns);
 
-  // The result is good until the next call.
+  // Copies one block of channels into the patch. The result stays valid until the next call.
   const PackedTile& Fill(const Grid& source, Lanes lanes);
 
  private:

@@ -45,7 +45,8 @@ Strand Strand::WithTaps(size_t from, size_t limit) const {
 
 AxisTiles::AxisTiles(const WindowAxis& axis, Direction direction)
     : axis_(axis), direction_(direction) {
-  // A lone tap has any dilation that we like, and with this one no input is packed in vain.
+  // The dilation of a single tap has no effect. Setting it to the stride makes a patch hold only
+  // the pixels that are read.
   if (axis.taps == 1) axis_.dilation = axis.stride;
   common_ = std::gcd(axis.stride, axis_.dilation);
   const bool forward = direction == Direction::kForward;
@@ -111,7 +112,9 @@ Tiling::Tiling(const WindowAxis& height, const WindowAxis& width, Direction dire
       std::min(columns.piece_taps_, std::max<size_t>(16, kMaxTaps / rows.piece_taps_));
   rows.piece_taps_ = std::min(rows.piece_taps_, kMaxTaps / columns.piece_taps_);
 
-  // Tiles are wide, as memory likes, once they are tall enough to share most rows of the patch.
+  // A tile is first made just tall enough for its outputs to share most rows of the patch. It is
+  // then made as wide as the patch allows, because long rows are read faster, and any room that is
+  // left adds height.
   const size_t pixels = std::max(kPatchPixels, 4 * rows.piece_taps_ * columns.piece_taps_);
   rows.Fit(std::min(2 * rows.piece_taps_ + 1, pixels / columns.piece_taps_), kMaxOutputs / 4, 1);
   columns.Fit(pixels / rows.span(), kMaxOutputs / rows.tile_outputs_, 4);

@@ -14,12 +14,14 @@
 
 namespace lanefold::depthwise {
 
-// What a tile may have. The taps and outputs are the lengths of float32 chains.
+// These are the limits of a tile. Those on its taps and its outputs also bound the lengths of
+// float32 chains.
 inline constexpr size_t kMaxTaps = 256;
 inline constexpr size_t kMaxOutputs = 256;
 inline constexpr size_t kMaxPatchPixels = 4 * kMaxTaps;
 
-// Evenly spaced positions along an axis. They wrap around, so that `step` may stand for a negative.
+// Evenly spaced positions along an axis. The arithmetic wraps around, so `step` may hold a negative
+// number.
 struct Progression {
   size_t first;
   size_t step;
@@ -41,7 +43,7 @@ struct Strand {
   size_t spacing;
   size_t extent;
 
-  // The places in the patch. There must be outputs and taps.
+  // Returns the number of places in the patch. The strand must have outputs and taps.
   size_t span() const { return (outputs.count - 1) * stride + taps.count; }
 
   // The places that are not padding.
@@ -63,7 +65,7 @@ class AxisTiles {
   AxisTiles(const WindowAxis& axis, Direction direction);
 
   size_t count() const { return strands_ * DivideRoundingUp(outputs_, tile_outputs_); }
-  // It may have no outputs, or no taps.
+  // Returns the strand of one tile, which may have no outputs or no taps.
   Strand operator[](size_t index) const;
 
   // A tile with more taps than this is done in pieces.
@@ -91,14 +93,16 @@ class AxisTiles {
   size_t tile_outputs_ = 1;
 };
 
-// Neither axis may be without outputs, in its direction. The pieces do not depend on the extents.
+// The tiles of both axes. Each axis must have outputs in the given direction. How the filter is cut
+// into pieces does not depend on the picture's size, and so neither does the order of additions.
 struct Tiling {
   AxisTiles rows;
   AxisTiles columns;
 
   Tiling(const WindowAxis& height, const WindowAxis& width, Direction direction);
 
-  // For operands that are read in place: long rows, and about `outputs` in a tile.
+  // Recuts the tiles for operands that are read in place, into long rows with about `outputs`
+  // outputs in a tile.
   void CutIntoLines(size_t outputs);
 
   size_t count() const { return rows.count() * columns.count(); }

@@ -17,7 +17,7 @@ struct alignas(16) Group {
   uint8_t bytes[kGroup * kMaxElementBytes];
 };
 
-// What one thread needs to take a chain through tiles.
+// Holds the buffers and readers with which one thread runs a chain, tile by tile.
 class TileWorker {
  public:
   TileWorker(const Chain& chain, const Tiling& tiling) : chain_(chain) {
@@ -88,7 +88,8 @@ ChainRunner::ChainRunner(const Chain& chain)
 void ChainRunner::Run(void* output, ThreadPool* pool) const {
   const size_t count = Count(chain_.shape);
   const size_t bytes = chain_.links.back().function.kernel->output_bytes;
-  // Tasks end with a step, so that none reads what another has overwritten.
+  // Tasks are cut only between steps, so that no task reads input that another has overwritten with
+  // its output.
   const size_t per_task = RoundUp(kElementsPerTask / 2, tiling_.steps * tiling_.step_elements);
   ParallelFor(pool, DivideRoundingUp(count, per_task), uint64_t{count} * cost_, [&](size_t task) {
     const size_t first = task * per_task;

@@ -34,15 +34,15 @@ struct Source {
 struct Link {
   MapFunction function;
   std::array<Source, kMaxInputs> sources;
-  // Where its result waits, unless it is the last. That may be a source's tile, if their elements
-  // are of one size.
+  // The tile buffer that receives the link's result, unless this is the last link. It may be the
+  // buffer of one of its sources, if their elements are of one size.
   uint8_t tile;
 };
 
 struct Chain {
   Shape shape;  // Of the result. It is not empty.
   FixedVector<const void*, kMaxChainInputs> inputs;
-  // Those that are not needed have no axes.
+  // An unused entry has a shape with no axes.
   std::array<BroadcastOperand, kMaxBroadcastInputs> broadcasts;
   FixedVector<Link, kMaxLinks> links;
 };

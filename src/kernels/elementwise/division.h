@@ -9,7 +9,8 @@ namespace lanefold::elementwise {
 
 inline F64x4 Floor(F64x4 x) { return {Floor(x.low), Floor(x.high)}; }
 
-// The low 32 bits of a whole number, in the low half of its lane. Zero if it is not finite.
+// Returns the low 32 bits of each whole number in the low half of its lane, or zero if the number
+// is not finite.
 LANEFOLD_INLINE I32x4 WrapToInt32(F64x2 whole) {
   const F64x2 wrapped = whole - Floor(whole * Splat(0x1p-32)) * Splat(0x1p32);
   return BitCast<I32x4>(AndNot(wrapped + Splat(0x1p52), wrapped != wrapped));

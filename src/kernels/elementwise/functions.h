@@ -131,7 +131,7 @@ LANEFOLD_INLINE F32x4 Log(F32x4 x) {
   return Log(SplitNormal(x));
 }
 
-// What rounding 1 + x to `sum` takes from its logarithm.
+// Returns the amount by which ln(sum) falls short of ln(1 + x), where `sum` is 1 + x rounded.
 LANEFOLD_INLINE F32x4 Log1pCorrection(F32x4 x, F32x4 sum) {
   return (x - (sum - Splat(1.0f))) / sum;
 }

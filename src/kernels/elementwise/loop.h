@@ -55,7 +55,8 @@ LANEFOLD_INLINE void MapGroup(const Op& op, Out* to, const In*... from) {
                                    op(Load(from + 12)...));
     Store(to, mask & Splat(Bool{1}));
   } else if constexpr (requires { typename Op::Usual; }) {
-    // With one branch for the group, its four vectors share their constants and overlap.
+    // The whole group takes one branch, so that its four vectors share their constants and their
+    // instructions overlap.
     const auto is_unusual = [&](size_t i) { return op.IsUnusual(Load(from + i)...); };
     if (AnyBitSet((is_unusual(0) | is_unusual(4)) | (is_unusual(8) | is_unusual(12))))
         [[unlikely]] {
@@ -64,7 +65,8 @@ LANEFOLD_INLINE void MapGroup(const Op& op, Out* to, const In*... from) {
       MapGroup(typename Op::Usual(), to, from...);
     }
   } else if constexpr (CostOf<Op>() <= kMaxUnrolledCost) {
-    // Loads before stores: the output may alias them, so no compiler would move them there.
+    // All four results are computed before any is stored. The compiler could not reorder them so by
+    // itself, because the output may be an input.
     const auto a = op(LoadFour(from)...);
     const auto b = op(LoadFour(from + 4)...);
     const auto c = op(LoadFour(from + 8)...);

@@ -7,7 +7,8 @@
 namespace lanefold::elementwise {
 namespace {
 
-// From this length, a call of the loop for each row is cheaper than spelling out a row's constant.
+// In rows of at least this length, calling the loop once for each row is cheaper than filling a
+// buffer with copies of each row's constant.
 constexpr size_t kLongRowOfConstant = 192;
 
 // The extent of `shape` along an axis of a shape of `rank` axes that it is broadcast to.
@@ -53,7 +54,7 @@ Tiling::Tiling(Operands inputs, const Shape& shape) {
     outer.pop_back();
   }
   steps = kBufferedElements / step_elements;
-  // Whole groups spare each tile a ragged end.
+  // A multiple of kGroup steps leaves no partial group at the end of a tile.
   if (steps > kGroup) steps -= steps % kGroup;
 }
 
@@ -85,9 +86,9 @@ void TileReader::Buffer(const uint8_t* source, size_t steps) {
   buffered_steps_ = steps;
   if (pattern_ == Pattern::kConstant) return FillGroup(source, element_bytes_, buffer_);
 
-  // What a tile reads of an input is contiguous. From the inside out, each run of loops that stay
-  // in place repeats the rows made so far. That at least doubles them: the last pass is most of the
-  // work.
+  // The part of the input that a tile reads is contiguous, and is expanded in passes from the
+  // innermost loop outwards. Each run of loops with a stride of zero is one pass, which repeats the
+  // rows made so far. Every pass at least doubles the data, so the last one is most of the work.
   struct Pass {
     size_t row_bytes;
     size_t times;

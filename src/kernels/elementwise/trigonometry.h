@@ -95,7 +95,8 @@ LANEFOLD_INLINE F32x4 Acos(F32x4 x) {
   return Select(is_far, far, Complement(1, near | SignBit(x)));
 }
 
-// `plain`, but e^magnitude / 2 where the plain exponential is out of its reach.
+// Returns `plain`, except in lanes whose magnitude is beyond PlainExp's reach. There sinh and cosh
+// both equal e^magnitude / 2.
 LANEFOLD_INLINE F32x4 OrHalfExp(F32x4 plain, F32x4 magnitude) {
   const F32x4 is_huge = magnitude > Splat(kPlainExpReach);
   if (AnyBitSet(is_huge)) [[unlikely]] {
@@ -115,7 +116,8 @@ LANEFOLD_INLINE F32x4 Cosh(F32x4 x) {
   return OrHalfExp((e + Splat(1.0f) / e) * Splat(0.5f), Abs(x));
 }
 
-// ln(1 + excess); or ln 2x, which asinh and acosh both equal long before x² overflows.
+// Returns ln(1 + excess), except for a huge x. There it returns ln 2x, which asinh and acosh both
+// equal long before x² overflows.
 LANEFOLD_INLINE F32x4 Log1pOrLogOfTwice(F32x4 excess, F32x4 x) {
   const F32x4 is_huge = x > Splat(0x1p26f);
   return Log1p(Select(is_huge, x, excess)) + (is_huge & Splat(std::numbers::ln2_v<float>));

@@ -56,11 +56,12 @@ struct Plan {
 
   // Scratch is a list of arrays, each of this many floats, or a few times as many.
   uint64_t unit() const { return (points + 3) / 4 * 4; }
-  // The roots; those that join the quarters; c and the transform of 1/c.
+  // The tables are the roots for the passes, the roots that join the quarters, and for a
+  // convolution c and the transform of 1/c.
   uint64_t table_units() const {
     return 2 + (method != Method::kFourRows ? 6 : 0) + (method == Method::kConvolution ? 16 : 0);
   }
-  // Two buffers of points, and a padded row.
+  // A task has two buffers of points, and for a convolution also a padded row.
   uint64_t task_units() const {
     return 2 * kPointFloats + (method == Method::kConvolution ? 8 : 0);
   }
@@ -72,7 +73,7 @@ struct Plan {
   size_t pieces;
 };
 
-// Both take at most four elements, and pad with zeros.
+// These two move at most four elements. The load fills the other lanes with zeros.
 [[gnu::noinline]] C32x4 LoadFew(ComplexInput from, size_t count) {
   return {LoadFirst(from.real, count), LoadFirst(from.imag, count)};
 }

@@ -31,7 +31,8 @@ constexpr size_t kRootsPerSeed = 1024;
   return root;
 }
 
-// The roots of first, first + step, and so on, where the step itself grows by `growth`.
+// Returns four roots. Their numerators start at `first` and rise by `step`, which itself grows by
+// `growth` each time.
 [[gnu::noinline]] Complex<F64x4> FourRoots(uint64_t first, uint64_t step, uint64_t growth,
                                            uint64_t period) {
   double real[4];

@@ -10,13 +10,14 @@
 
 namespace lanefold::fft {
 
-// A buffer holds points, each four real parts and then four imaginary ones: one address for both.
+// A buffer is an array of points. A point is four real parts and then four imaginary ones, so one
+// address serves for both.
 inline constexpr size_t kPointFloats = 8;
 
 LANEFOLD_INLINE C32x4 LoadPoint(const float* from) { return {Load(from), Load(from + 4)}; }
 LANEFOLD_INLINE void StorePoint(float* to, C32x4 v) { Store({to, to + 4}, v); }
 
-// A pass costs each point as much as its radix. Above this, a convolution is cheaper.
+// The cost of a pass grows with its radix. Above this one, a convolution is cheaper.
 inline constexpr size_t kMaxRadix = 31;
 
 // Whether `length`, which is positive, has no prime factor above kMaxRadix.

@@ -74,7 +74,8 @@ struct Strip {
   size_t channels;
 };
 
-// Writes whole vectors, so up to three floats too many. Unless careful, it reads as many too many.
+// Resizes one input row along its length. It writes whole vectors, and so up to three floats past
+// the end. Unless `kCareful`, it may also read that far past the last pixel.
 template <class T, bool kCareful>
 void MixColumns(const void* row, const Strip& strip, float* to) {
   const size_t channels = strip.channels;
@@ -102,7 +103,8 @@ void MixColumns(const void* row, const Strip& strip, float* to) {
   }
 }
 
-// Says whether every result is surely finite.
+// Mixes two resized rows into a row of the output, and returns whether every result is known to be
+// finite.
 template <bool kCareful>
 bool MixRows(const float* upper, const float* lower, float weight, size_t count, float* to) {
   const F32x4 weights = Splat(weight);
@@ -136,7 +138,8 @@ struct Source {
   Ruler columns;
 };
 
-// Says whether every result is surely finite. If not, they need a careful second run.
+// Computes a tile, and returns whether every result is known to be finite. If not, the tile must be
+// computed again with the careful loops.
 bool MixTile(const Source& source, const Strip& strip, Range rows, bool careful, float* output,
              size_t output_row_size) {
   float buffers[2][kTileRowFloats + 4];
@@ -185,7 +188,8 @@ void Interpolate(const Source& source, const ImageShape& shape, const Tile& tile
   }
 }
 
-// The nearest pixels, whatever their type. `output` is where the tile starts.
+// Copies the nearest pixel to each sample of a tile, whatever the type. `output` is where the tile
+// starts.
 void Pick(const uint8_t* pixels, const ResizeProblem& problem, const Ruler& rows,
           const Ruler& columns, const Tile& tile, size_t element_size, uint8_t* output) {
   int32_t picks[kTileColumns];
@@ -221,7 +225,7 @@ Source SourceOf(const ImageShape& shape, DType dtype, const void* input, size_t 
           columns};
 }
 
-// The samples of `range` that are inside the image. They are neighbours.
+// Returns the samples of `range` that lie inside the image, which are always consecutive.
 Range InsideOf(const Ruler& ruler, Range range) {
   while (range.size > 0 && !ruler.IsInside(range.first + range.size - 1)) --range.size;
   for (; range.size > 0 && !ruler.IsInside(range.first); --range.size) ++range.first;

@@ -1,4 +1,4 @@
-// A resize is one along the rows and one down the columns, and so is its gradient.
+// A resize is one pass along the rows and another down the columns, and so is its gradient.
 #include <algorithm>
 #include <cstring>
 #include <span>
@@ -18,7 +18,7 @@ using image::Tap;
 constexpr size_t kTaskFloats = 16 << 10;
 constexpr size_t kStripFloats = 512;
 
-// From [outer, samples, inner] to [outer, pixels, inner].
+// One pass, which turns [outer, samples, inner] into [outer, pixels, inner].
 struct Pass {
   size_t outer;
   size_t samples;
@@ -41,7 +41,8 @@ std::pair<Pass, Pass> PassesOf(const ResizeProblem& problem) {
           {batch, resized.height, height, width * channels}};
 }
 
-// For more pixels than samples. A pixel then has at most two terms, which float32 adds well enough.
+// Runs a pass that has more pixels than samples. A pixel then has at most two terms, which float32
+// adds well enough.
 void Spread(const Pass& pass, const Tap* taps, const float* from, float* to, ThreadPool* pool) {
   const size_t strips = DivideRoundingUp(pass.inner, kStripFloats);
   const size_t parts = std::min(pass.outer, DivideRoundingUp(pass.OutputSize(), kTaskFloats));
@@ -74,7 +75,7 @@ void Spread(const Pass& pass, const Tap* taps, const float* from, float* to, Thr
   });
 }
 
-// `kVectors` whole vectors of CollectOne's, or one of `lanes`.
+// Does CollectOne's work for `kVectors` whole vectors, or for a single vector of `lanes` floats.
 template <size_t kVectors>
 LANEFOLD_INLINE void CollectVectors(std::span<const Tap> taps, int32_t pixel, const float* from,
                                     size_t inner, size_t lanes, float* to) {
@@ -101,7 +102,8 @@ void CollectOne(std::span<const Tap> taps, int32_t pixel, const float* from, siz
   for (; i < inner; i += 4) CollectVectors<1>(taps, pixel, from + i, inner, inner - i, to + i);
 }
 
-// For more samples than pixels, however many: each pixel adds up its own, in float64.
+// Runs a pass that has at least as many samples as pixels. A pixel may then have any number of
+// terms, so it adds them in float64.
 void Collect(const Pass& pass, const Tap* taps, const float* from, float* to, ThreadPool* pool) {
   const Tap* const end = taps + pass.samples;
   const size_t lines = pass.outer * pass.pixels;

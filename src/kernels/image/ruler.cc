@@ -33,7 +33,7 @@ Ruler Ruler::ForCrop(size_t pixels, size_t samples, Interpolation interpolation,
 }
 
 Tap Ruler::TapOf(size_t sample) const {
-  // In this order, NaN becomes 0.
+  // With the arguments in this order, std::max turns a NaN position into 0.
   const double position = std::min(last_pixel, std::max(0.0, Position(sample)));
   return TapAt(rounds_down ? Floor(position) : position, interpolation);
 }

@@ -19,7 +19,7 @@ struct Candidate {
   }
 };
 
-// Four boxes, one to a lane. Zeros are a box that overlaps nothing.
+// Four boxes, one in each lane. An unused lane holds zeros, which is a box that overlaps nothing.
 struct Boxes {
   float top[4];
   float left[4];
@@ -50,8 +50,8 @@ F32x4 Overlaps(const Boxes& one, const Boxes& four) {
 // Whether float32 will do for the first box's overlaps. Another box whose area is out of its range
 // is then so much larger or smaller that the overlap is 0 in any case.
 bool HasPlainArea(const Boxes& one) {
-  const bool is_flat = one.top[0] == one.bottom[0] || one.left[0] == one.right[0];
-  return is_flat || (one.area[0] > 0x1p-60f && one.area[0] < 0x1p60f);
+  if (one.area[0] > 0x1p-60f && one.area[0] < 0x1p60f) return true;
+  return one.top[0] == one.bottom[0] || one.left[0] == one.right[0];
 }
 
 // The same as Overlaps, in float64, where no area is out of range.
@@ -72,8 +72,9 @@ bool HasPlainArea(const Boxes& one) {
   return ToFloat(Max(zero, intersection / (own_area + areas - intersection)));
 }
 
-// Meets the boxes chosen since the candidate last did, the latest first, since boxes that overlap
-// tend to have like scores. Says whether it is still in the running.
+// Compares the candidate with the boxes that have been chosen since it was last compared, and
+// returns whether it may still be chosen. The latest come first, since boxes that overlap tend to
+// have similar scores.
 template <auto kOverlaps>
 bool Survives(Candidate& candidate, const Boxes& box, const Boxes* chosen, size_t count,
               const Suppression& rule) {

@@ -3,7 +3,8 @@
 namespace lanefold::matmul {
 namespace {
 
-// One row at a time, by the first `count` columns: a multiple of 16, lying side by side.
+// Multiplies one row at a time by the first `count` columns. The columns lie side by side, and
+// `count` is a multiple of 16.
 [[gnu::noinline]] void MultiplyWide(const Tile& tile, size_t count) {
   const auto [rows, columns, depth, output, row_stride, column_stride, accumulate] = tile;
   for (size_t row = 0; row < rows.count; ++row) {
@@ -22,8 +23,9 @@ namespace {
   }
 }
 
-// Four rows by the vector of columns that `across` reads at an offset. The series is the inner
-// loop, so that a tiny matrix costs little more than its arithmetic.
+// Multiplies four rows at a time by one vector of columns, which `across` reads at a given offset.
+// The loop over the series is innermost, so that a tiny matrix costs little more than its
+// arithmetic.
 template <class Across>
 LANEFOLD_INLINE void MultiplyDown(const Tile& tile, const Series series, size_t column,
                                   Across across) {

@@ -3,7 +3,7 @@
 namespace lanefold::matmul {
 namespace {
 
-// `kCount` dense rows by four dense columns, a vector of k at a time.
+// Multiplies `kCount` dense rows by four dense columns, taking four values of k at a time.
 template <size_t kCount>
 [[gnu::noinline]] void MultiplyLines(const Tile& tile, const Lines& rows, size_t row,
                                      size_t column) {

@@ -14,7 +14,8 @@ bool IsRectifier(Activation activation) {
   return activation == Activation::kRelu || activation == Activation::kRelu6;
 }
 
-// All but Elu and Sigmoid, down `lanes` neighbouring channels, whose parameters stay in registers.
+// Applies every step but Elu and Sigmoid to `lanes` neighbouring channels of all the rows, so that
+// the parameters of those channels stay in registers.
 LANEFOLD_INLINE void ApplyDown(const Epilogue& epilogue, float* output, size_t at, size_t rows,
                                size_t row_stride, size_t channel, size_t lanes) {
   const auto parameter = [&](const float* array, float otherwise) LANEFOLD_INLINE_LAMBDA {

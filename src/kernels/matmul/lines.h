@@ -6,15 +6,16 @@
 
 namespace lanefold::matmul {
 
-// An operand as lines that run along k: the rows of the left one, or the columns of the right one.
-// Seen so, the two are alike, and may change places. One of the strides is 1.
+// An operand as lines that run along k: the rows of the left operand, or the columns of the right
+// one. Both operands then have the same form, so a loop may swap them. One of the strides is 1.
 struct Lines {
   const float* data;
   size_t count;
   size_t line_stride;
   size_t k_stride;
 
-  // Of a dense matrix, stored as [depth, count] if the lines lie side by side.
+  // Returns the lines of a dense matrix. It is stored as [depth, count] if the lines lie side by
+  // side, and otherwise as [count, depth].
   static Lines Of(const float* data, size_t count, size_t depth, bool side_by_side) {
     return side_by_side ? Lines{data, count, 1, count} : Lines{data, count, depth, 1};
   }
@@ -27,7 +28,8 @@ struct Lines {
   }
 };
 
-// Four lines from `first` on. Past the last line it is repeated, which keeps loads within bounds.
+// Four lines from `first` on. If there are fewer, the last is repeated, which keeps loads within
+// bounds.
 struct Quad {
   const float* lines[4];
 

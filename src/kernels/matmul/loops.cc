@@ -24,8 +24,8 @@ struct Block {
     }
   }
 
-  // Takes the panel's steps, and stores the rows from `row` on. The last vector has `lanes`
-  // columns.
+  // Applies the panel's finishing steps to the sums, and stores them in the rows from `row` on. The
+  // last vector has `lanes` columns.
   LANEFOLD_INLINE void Finish(const Panel& panel, size_t row, size_t lanes) {
     size_t offsets[kRows];
     for (size_t i = 0; i < kRows; ++i) offsets[i] = panel.offsets[row + i];
@@ -92,7 +92,7 @@ LANEFOLD_INLINE void AddRun(Block<kRows, kVectors>& block, const float* const* s
     if (kShortSide > 1 && kSum + 1 == kMiddle) return left != SIZE_MAX - kStep;
     return kSum + 1 < kSums || left != kStep + 1;
   };
-  // Unrolled as a template, as Clang would move the exits of a loop.
+  // The round is unrolled by a template, because Clang would move the exits if it unrolled a loop.
   const auto round = [&]<size_t... kIndex>(std::index_sequence<kIndex...>) LANEFOLD_INLINE_LAMBDA {
     return (add.template operator()<kIndex>() && ...);
   };

@@ -54,7 +54,7 @@ enum Step : uint16_t {
   kNormalize = kSubtractMean | kScale | kAddOffset,
 };
 
-// Rows by a panel of columns.
+// The arguments for multiplying some rows by one panel of columns.
 struct Panel {
   Rows rows;
   size_t row_count;
@@ -62,7 +62,7 @@ struct Panel {
   const float* weights;
   size_t weight_step;  // Only for `multiply_row`.
 
-  // Row j of each starts offsets[j] floats further on.
+  // Row j of the output, and of the residual, starts offsets[j] floats after these pointers.
   float* output;
   const float* residual;
   const size_t* offsets;
@@ -87,9 +87,9 @@ struct Loops {
   void (*multiply_row)(const Panel&);
   // The sums of `multiply` for a full panel, without the products that the pairs leave out.
   void (*multiply_sparse)(const Panel&, const SparsePair*);
-  // The time of one of its products over that of one of `multiply`'s.
+  // Returns the time of one product in `multiply_sparse`, as a multiple of one in `multiply`.
   float (*sparse_cost)();
-  // Those of thin.h.
+  // These are the loops that thin.h describes.
   void (*dots)(const Tile&);
   void (*scaled_sums)(const Tile&);
   void (*direct)(const Tile&, const Series&);

@@ -12,7 +12,7 @@ namespace lanefold {
 namespace matmul {
 namespace {
 
-// Up to this many multiplications, a product is done before a strip would have been set up.
+// A product of up to this many multiplications takes less time than setting up a strip would.
 constexpr size_t kTinyProduct = 512;
 // Up to this depth, the rows of the right operand are few enough streams to read side by side.
 constexpr size_t kShallow = 16;
@@ -39,22 +39,25 @@ struct Plan {
   LoopNest<2> batch;
   Lines rows;  // Of the first product of the batch.
   Lines columns;
-  // With neither of these, it is multiplied in strips.
+  // If neither `direct` nor `thin` is set, the product is multiplied in strips.
   bool direct = false;
   const Method* thin = nullptr;
   bool swapped = false;  // Whether `thin` takes the columns for its rows.
 };
 
-// Only the shape may decide on dots, as they add in an order of their own.
+// Chooses the loops. Dot products add in another order than the rest, so the choice of them must
+// depend on the shape alone, and never on `is_packed`.
 void ChooseMethod(Plan& plan, size_t depth, bool is_packed) {
   const bool swap = plan.columns.count < plan.rows.count;
   const Lines& few = swap ? plan.columns : plan.rows;
   const Lines& many = swap ? plan.rows : plan.columns;
   const bool dense = many.k_stride == 1;
   const bool tiny = depth <= kChain && uint64_t{few.count} * many.count * depth <= kTinyProduct;
-  // Strips read dense rows where they lie too, and idle only on one or two columns.
+  // Strips also read dense rows in place, so dot products win only where strips would leave lanes
+  // idle, with one or two columns, or would have to pack dense columns for a few rows.
   const bool suits_dots = plan.columns.count <= 2 || (!swap && plan.columns.k_stride == 1);
-  // Dots and scaled sums pay for each output or each step of k, which a long inner loop must repay.
+  // Dot products have a fixed cost for each output, and scaled sums for each step of k. So each is
+  // chosen only if its inner loop is long enough to repay that.
   if (dense && suits_dots && few.count <= kDots.rows && depth >= 8 * few.count) {
     plan.thin = &kDots;
   } else if (tiny || (!swap && !dense && few.count <= kScaledSums.rows && depth <= kShallow)) {
@@ -69,7 +72,7 @@ void ChooseMethod(Plan& plan, size_t depth, bool is_packed) {
 Plan MakePlan(const MatMulShape& shape, const float* a, const float* b, bool is_packed) {
   Plan plan = {BatchLoops(shape), Lines::Of(a, shape.m, shape.k, shape.transpose_a),
                Lines::Of(b, shape.n, shape.k, !shape.transpose_b)};
-  // Matrices that meet the same right operand are one taller matrix.
+  // Left matrices that share one right operand are multiplied as a single taller matrix.
   if (!plan.batch.empty() && plan.batch.back().strides[1] == 0 && !shape.transpose_a) {
     plan.rows.count *= plan.batch.back().extent;
     plan.batch.pop_back();
@@ -78,7 +81,7 @@ Plan MakePlan(const MatMulShape& shape, const float* a, const float* b, bool is_
   return plan;
 }
 
-// A part's first product, but for the operands' offsets in the batch.
+// Returns the tile of a part's first product. The caller adds the operands' offsets in the batch.
 Tile TileOf(const Plan& plan, const Part& part) {
   const size_t width = plan.columns.count;
   const size_t row = part.products.first * plan.rows.count + part.rows.first;
@@ -194,7 +197,7 @@ void MatMul(const MatMulShape& shape, const float* a, const float* b, const floa
   if (plan.swapped) std::swap(limits.rows, limits.columns);
   ForEachPart(job, limits, machine, [&](const Part& part) {
     (plan.direct ? MultiplyDirect : MultiplyThin)(plan, machine.loops, part);
-    // Only whole products share a part, so its rows are neighbours.
+    // A part with several products has all the rows of each, so its rows are always consecutive.
     const size_t row = part.products.first * job.rows + part.rows.first;
     ApplyEpilogue(part.epilogue, part.output, row * job.columns,
                   part.products.size * part.rows.size, job.columns, part.columns);

@@ -39,8 +39,8 @@ void PackPanel(const Lines& columns, size_t depth, float* panel) {
       for (size_t j = 0; j < kPanelColumns; j += 4) Store(panel + j, Load(from + j));
     }
   } else {
-    // Whole vectors may be read wherever they run over into later rows: spare lanes are never
-    // stored.
+    // A vector may run over into later rows of the matrix. That is harmless, because the sums of
+    // the spare lanes are never stored.
     size_t k = 0;
     LANEFOLD_NO_UNROLL
     for (; k + 3 < depth; ++k, panel += width) {

@@ -22,7 +22,7 @@ struct PackWeightsCommand {
 
 namespace matmul {
 
-// The floats that a panel of `columns` has for each step of k.
+// Returns how many floats a panel of `columns` has for each step of k.
 constexpr size_t PanelWidth(size_t columns) { return RoundUp(columns, 4); }
 
 // Writes up to kPanelColumns lines as [depth][PanelWidth].
@@ -34,10 +34,12 @@ struct Weights {
   size_t depth;
   const float* packed;
 
-  // One panel's share of a chain. It is packed into `buffer` if need be.
+  // Returns the weights of one panel for one chain, packing them into `buffer` if they are not
+  // packed already.
   const float* operator()(Range some_columns, Range chain, float* buffer) const;
 
-  // Whether a lone row had better read that share where it lies, and may do so in whole vectors.
+  // Whether a single row should read those weights in place, and can do so in whole vectors without
+  // leaving the matrix.
   bool SuitsOneRow(Range some_columns, Range chain) const {
     return packed == nullptr && columns.line_stride == 1 && some_columns.size > 4 &&
            (some_columns.size % 4 == 0 || chain.first + chain.size < depth);
@@ -47,7 +49,7 @@ struct Weights {
 // A left operand whose rows are one run each.
 class DenseRows {
  public:
-  // Rows of up to kChain floats: where they lie if they are dense, and otherwise as copies.
+  // Returns rows of up to kChain floats. Dense rows are used in place, and others are copied.
   Rows From(const Lines& rows, size_t depth);
 
   // Copies a block of a transposed operand: from[k][i] becomes element depth.first + k of row

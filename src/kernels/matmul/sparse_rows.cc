@@ -22,7 +22,7 @@ struct alignas(32) Gathering {
   uint32_t count;
 };
 
-// By the mask of the lanes to keep.
+// The table is indexed by the bit mask of the lanes to keep.
 constexpr auto kGatherings = [] {
   std::array<Gathering, 16> table = {};
   for (size_t mask = 0; mask < table.size(); ++mask) {
@@ -49,7 +49,7 @@ LANEFOLD_INLINE void ForEachVector(const Rows& rows, size_t row, Visit visit) {
   }
 }
 
-// Returns how many it has listed.
+// Lists the elements of one row that are not zero, and returns their number.
 size_t ListRow(const Rows& rows, size_t row, float* values, uint16_t* offsets) {
   const F32x4 zero = Pinned(0.0f);
   size_t count = 0;
@@ -71,8 +71,9 @@ bool SuitsSkipping(const Loops& loops, const Rows& rows, size_t count, size_t de
                    size_t columns) {
   const size_t panels = columns / kPanelColumns;
   if (panels == 0 || count < 4 || depth < 16) return false;
-  // Costs for each element of the rows, in listed products: listing it, checking the weights, and
-  // the branch that ends each list, which no processor predicts.
+  // This is the extra cost for each element of the rows, in units of one sparse product. Its terms
+  // are for listing the element, for checking the weights, and for the mispredicted branch that
+  // ends each list.
   const float overhead = 0.5f / static_cast<float>(panels) + 1.2f / static_cast<float>(count) +
                          5.0f / static_cast<float>(depth);
   const float most_nonzeros = 1 / loops.sparse_cost() - overhead;

@@ -5,7 +5,8 @@
 namespace lanefold::matmul {
 namespace {
 
-// Dot products end with some shuffles, and each of their runs with a ragged vector.
+// Shorter runs do not suit dot products, which pay for a partly filled vector in each run and for
+// some shuffles at the end.
 constexpr size_t kLeastDotRun = 8;
 
 // Copies one panel's share of a parameter, adding `zero` to it.
@@ -40,8 +41,9 @@ void Strip::PrepareEpilogue(Range columns) {
   const Epilogue& epilogue = part_.epilogue;
   const Activation activation = epilogue.activation;
   const bool rectifies = activation == Activation::kRelu || activation == Activation::kRelu6;
-  // A sum is -0 only if both its terms are. So none reaches kFloor if the bias and the offset have
-  // their -0 turned into 0, which adding 0 does and adding -0 does not.
+  // kFloor must never see a -0. A sum is -0 only if both of its terms are, so it is enough to turn
+  // each -0 of the bias and the offset into +0. Adding +0 to them does that, and adding -0 changes
+  // nothing.
   const float zero = rectifies ? 0.0f : -0.0f;
   if (epilogue.bias != nullptr) {
     panel_.steps |= kAddBias;

@@ -21,8 +21,9 @@ class Strip {
   Strip(const Loops& loops, const Part& part, size_t width)
       : loops_(loops), part_(part), width_(width) {}
 
-  // Says which rows of the output the strip's rows are, from `row` on: `count` of them, `step`
-  // apart. An epilogue of Elu or Sigmoid needs them all to be neighbours.
+  // Maps `count` rows of the strip, from `row` on, to the rows of the output that start at
+  // `output_row` and lie `step` apart. With an epilogue of Elu or Sigmoid, all the rows must be
+  // consecutive.
   void Place(size_t row, size_t count, size_t output_row, size_t step = 1);
 
   // `rows(chain)` gives Rows, and `weights(columns, chain, buffer)` a panel, as Weights does.

@@ -30,15 +30,17 @@ struct Method {
   void (*Loops::*multiply)(const Tile&);
 };
 
-// For a few rows: dot products if each column is dense, and sums of scaled vectors if the columns
-// lie side by side. Only dots add in another order than the general loops: each of four lanes
-// takes a quarter of the depth, which leaves room in a chain to add the lanes and the last few.
+// These two methods are for a few rows. Dot products need each column to be dense, and sums of
+// scaled vectors need the columns to lie side by side. Only dot products add in another order than
+// the general loops: each of four lanes takes a quarter of the depth. Their limit on the depth
+// leaves room in the chain for adding up the lanes and the last few products.
 inline constexpr Method kDots = {10, 256, 1000, &Loops::dots};
 inline constexpr Method kScaledSums = {8, 1024, kChain, &Loops::scaled_sums};
 void MultiplyByDots(const Tile& tile);
 void MultiplyByScaledSums(const Tile& tile);
 
-// The same tile of `count` products, each operand and the output so many floats after the last.
+// Repeats one tile for `count` products. The steps say how many floats each operand and the output
+// move on from one product to the next.
 struct Series {
   size_t count;
   size_t rows_step;
@@ -46,8 +48,8 @@ struct Series {
   size_t output_step;
 };
 
-// For tiny matrices, and for a few rows of little depth. The rows of the output must be dense, and
-// it does not accumulate.
+// Multiplies tiny matrices, or a few rows of little depth. The rows of the output must be dense,
+// and it always overwrites them.
 void MultiplyDirectly(const Tile& tile, const Series& series);
 
 // Delivers four sums to the output from (row, column) on, or as many as the tile has columns for.

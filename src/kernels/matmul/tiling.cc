@@ -7,7 +7,8 @@
 namespace lanefold::matmul {
 namespace {
 
-// A greater depth is cut into segments. Their products are separate tasks, and meet in float64.
+// A greater depth is cut into segments, which are multiplied as separate tasks and then added in
+// float64.
 constexpr size_t kSegment = 64 * kChain;
 // Small tiles share a task until it has about this many multiplications.
 constexpr uint64_t kTaskWork = 1 << 18;
@@ -22,7 +23,8 @@ struct Cuts {
   size_t size;
   size_t count = DivideRoundingUp(extent, size);
 
-  // Takes this axis's digit off the end of `index`.
+  // `index` numbers the tiles with a digit for each axis. This returns the range that the last
+  // digit stands for, and leaves the other digits in `index`.
   Range Take(size_t& index) const {
     if (count == 1) return {0, extent};
     const size_t first = std::exchange(index, index / count) % count * size;
@@ -81,7 +83,7 @@ void ForEachPart(const Job& job, TileLimits limits, const Machine& machine, cons
     }
   }
 
-  // Whole products share a part, which spares tiny ones most of the cost of a call.
+  // Several whole products may share a part, which spares tiny ones most of the cost of a call.
   const size_t shared = std::max<size_t>(1, static_cast<size_t>(kTaskWork / tile_work()));
   const bool whole = tiles_per_product() == 1;
   const Cuts products = {job.products, whole ? shared : 1};

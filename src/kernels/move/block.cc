@@ -29,7 +29,7 @@ void CopyCellsOf(const uint8_t* from, uint8_t* to, const CopyBlock& block) {
   });
 }
 
-// Columns that are adjacent on both sides.
+// Copies a block whose columns are adjacent in both the source and the destination.
 void CopyRows(const uint8_t* from, uint8_t* to, const CopyBlock& block) {
   CopyCells(from, to, {{1, {}}, block.planes, block.rows, block.columns.extent * block.cell});
 }
@@ -46,7 +46,7 @@ LANEFOLD_INLINE void FillRows(const uint8_t* from, uint8_t* to, const CopyBlock&
   });
 }
 
-// Columns that all come from one cell, of 1 or 4 bytes.
+// Copies a block in which each row repeats a single cell of 1 or 4 bytes.
 void RepeatCell(const uint8_t* from, uint8_t* to, const CopyBlock& block) {
   const bool is_byte = block.cell == 1;
   FillRows(from, to, block, [&](const uint8_t* source) {
@@ -55,7 +55,7 @@ void RepeatCell(const uint8_t* from, uint8_t* to, const CopyBlock& block) {
   });
 }
 
-// Columns of 4 bytes that run backwards through the source.
+// Copies a block whose cells are 4 bytes, and whose columns run backwards through the source.
 void ReverseWords(const uint8_t* from, uint8_t* to, const CopyBlock& block) {
   FillRows(from, to, block, [](const uint8_t* source) {
     return [source](size_t offset) {

@@ -26,8 +26,8 @@ struct CopyBlock {
 
 using BlockCopier = void (*)(const uint8_t* from, uint8_t* to, const CopyBlock& block);
 
-// The best loop for blocks with these strides and at most these extents. It copes with smaller
-// ones.
+// Returns the best loop for blocks with these strides and extents. The loop also accepts smaller
+// extents.
 BlockCopier ChooseCopier(const CopyBlock& block);
 
 // Copies any block, a cell at a time.
@@ -40,7 +40,8 @@ BlockCopier ChooseTransposer(const CopyBlock& block);
 // Calls `copy(from, to)` at each step of `loop`.
 template <size_t kUnroll = 1, class Copy>
 LANEFOLD_INLINE void Walk(const uint8_t* from, uint8_t* to, const Loop<2> loop, Copy copy) {
-  // Integers, because a pointer may not step outside its buffer even after the last copy.
+  // The addresses are integers, because a pointer may not step outside its buffer even after the
+  // last copy.
   auto source = reinterpret_cast<uintptr_t>(from);
   auto target = reinterpret_cast<uintptr_t>(to);
   const auto step = [&] {

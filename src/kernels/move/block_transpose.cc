@@ -83,7 +83,8 @@ template <class Square>
 // beside them are read.
 constexpr size_t kConflictingStride = 512;
 
-// The same by way of a dense copy of the source, which reads each of its lines only once.
+// Does as TransposeSquares does, but first makes a dense copy of the source, so that each of its
+// cache lines is read only once.
 template <class Square>
 void TransposeStaged(const uint8_t* from, uint8_t* to, const CopyBlock& block) {
   alignas(64) uint8_t staged[kBlockBytes];
@@ -105,9 +106,9 @@ BlockCopier ChooseSquares(const CopyBlock& block) {
   return conflicts ? TransposeStaged<Square> : TransposeSquares<Square>;
 }
 
-// Pixels of two or three words, dense on one side, and their channels on the other: the rows are
-// the channels if `kSplit`, else the columns are. The vector of a pixel runs over into the next
-// pixel, so the last few go cell by cell.
+// Transposes between dense pixels of two or three words and separate channels. If `kSplit`, the
+// block's rows are the channels, and otherwise its columns are. A pixel's vector runs over into the
+// next pixel, so the last few pixels are copied cell by cell.
 template <size_t kChannels, bool kSplit>
 void TransposePixels(const uint8_t* from, uint8_t* to, const CopyBlock& block) {
   using Square = WordSquare<kSplit ? kChannels : 4, kSplit ? 4 : kChannels>;

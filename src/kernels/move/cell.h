@@ -17,7 +17,7 @@ LANEFOLD_INLINE Byte* Displace(Byte* address, size_t offset) {
   return address + static_cast<ptrdiff_t>(offset);
 }
 
-// Exactly `kBytes`, a power of two up to 16.
+// A cell of exactly `kBytes`, which is a power of two up to 16.
 template <size_t kBytes>
 struct ExactCell {
   static constexpr size_t kUnroll = 4;
@@ -30,7 +30,7 @@ struct ExactCell {
   }
 };
 
-// From `kBytes` to twice that, as two pieces that may overlap.
+// A cell of between `kBytes` and twice that, copied as two pieces that may overlap.
 template <size_t kBytes>
 struct ShortCell {
   static constexpr size_t kUnroll = 1;
@@ -40,7 +40,7 @@ struct ShortCell {
   }
 };
 
-// At least 32 bytes.
+// A cell of at least 32 bytes.
 struct LongCell {
   static constexpr size_t kUnroll = 1;
   LANEFOLD_INLINE static void Copy(const uint8_t* from, uint8_t* to, size_t bytes) {
@@ -51,7 +51,8 @@ struct LongCell {
   }
 };
 
-// Long enough to repay a call out of wasm, to a memcpy that has the processor's widest vectors.
+// A cell that is long enough to repay a call out of wasm, to a memcpy that has the processor's
+// widest vectors.
 struct HugeCell {
   static constexpr size_t kUnroll = 1;
   static constexpr size_t kMinBytes = 512;

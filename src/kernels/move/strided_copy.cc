@@ -10,7 +10,7 @@ namespace move {
 namespace {
 
 constexpr size_t kTaskBytes = 256 << 10;
-// Stands for a loop that a shallow nest does not have.
+// This takes the place of a loop's index where the nest has too few loops to fill a block.
 constexpr size_t kNone = SIZE_MAX;
 
 // Which loops of the nest make up a block, and the extents of a whole one.

@@ -78,11 +78,12 @@ struct RowwiseMeanFold {
   F32x4 Result() const { return rows.Result(); }
 };
 
-// How a step's vectors lie: four along a pixel's channels, four in as many pixels, or just one,
-// which alone may reach the end of the input.
+// A step takes four vectors along the channels of one pixel, or one vector in each of four pixels,
+// or a single vector. Only the last kind is safe at the very end of the input.
 enum class Step : uint8_t { kChannels, kPixels, kOne };
 
-// Folds some channels of some of a run's pixels. The steps must fit, but for a last, ragged vector.
+// Folds some channels of some of a run's pixels. The ranges must be whole numbers of steps, except
+// that the last vector of channels may be partly filled.
 template <class Fold, Step kStep, class T = typename Fold::Lane>
 [[gnu::noinline]] void FoldBlock(const Run run, const Source<T> input, T* output, Range pixels,
                                  Range channels) {
@@ -124,7 +125,8 @@ void FoldRun(const Run& run, Source<T> input, T* output) {
       FoldBlock<Fold, Step::kChannels>(run, input, output, pixels, {0, channels.first});
     }
     if (channels.size == 0) return;
-    // A ragged vector takes up to three lanes from later pixels, and the input may have none.
+    // A partly filled vector reads up to three lanes from later pixels. At the end of the input
+    // there are none, so the last pixels are left to the loop that checks its bounds.
     const size_t spared = run.End() + 3 > input.size ? std::min<size_t>(3, run.pixels) : 0;
     pixels.first = (run.pixels - spared) / 4 * 4;
     pixels.size -= pixels.first;

@@ -7,7 +7,7 @@
 namespace lanefold::pooling {
 namespace {
 
-// The elements that a task reads: about ten microseconds' worth.
+// A task reads about this many elements, which takes about ten microseconds.
 constexpr uint64_t kTaskReads = 1 << 16;
 
 // The elements that a row of outputs touches, at most.

@@ -27,7 +27,8 @@ struct Run {
   size_t stride;   // From there to the next output's.
   size_t weight;   // Of that tap, in a filter.
   size_t picture;  // Where the input's current picture starts.
-  // The taps. If there are none, `depth` is zero.
+  // The window has this many taps inside the input, along each axis. If it has none, `depth` is
+  // zero.
   size_t depth;
   size_t height;
   size_t width;
@@ -36,13 +37,14 @@ struct Run {
 
   size_t taps() const { return depth * height * width; }
 
-  // Just past the last element that is read, if any is.
+  // Returns the offset just past the last element that the run reads, if it reads any.
   size_t End() const {
     return input + (pixels - 1) * stride + (depth - 1) * input_steps.depth +
            (height - 1) * input_steps.height + (width - 1) * input_steps.width + channels;
   }
 
-  // For an op without weights. Windows one pixel apart are one window of many channels.
+  // If the windows are one pixel apart, returns the run as a single pixel with all their channels,
+  // which fills the vectors better. That is valid only for an op without weights.
   Run Joined() const {
     Run run = *this;
     if (stride == channels) {
@@ -96,10 +98,11 @@ class Loop {
   void (*invoke_)(const void*, const Run&);
 };
 
-// For a loop that writes outputs. Without a pool, the runs come in order.
+// Calls `loop`, which writes outputs, for every run. Without a pool, the runs come in order.
 void ForEachRun(const PoolShape& shape, Loop loop, ThreadPool* pool);
 
-// For a loop that adds to `dx`, which is cleared first. One thread takes a picture's runs in order.
+// Clears `dx`, and calls `loop`, which adds to it, for every run. The runs of one picture are taken
+// in order by one thread, so that additions never race.
 void ScatterRuns(const PoolShape& shape, float* dx, Loop loop, ThreadPool* pool);
 
 // An array of four-byte elements, read a vector at a time whatever the number of channels.
@@ -136,7 +139,8 @@ T Lowest(const Run& run) {
   return run.depth == 0 ? 0 : std::numeric_limits<T>::min();
 }
 
-// A NaN sets every bit, and Max keeps those from then on.
+// Returns the larger value. A NaN in `x` sets every bit of the result, which is a NaN that later
+// calls keep.
 LANEFOLD_INLINE F32x4 Larger(F32x4 best, F32x4 x) { return Max(best, x) | (x != x); }
 LANEFOLD_INLINE I32x4 Larger(I32x4 best, I32x4 x) { return Max(best, x); }
 

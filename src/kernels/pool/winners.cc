@@ -19,7 +19,8 @@ Contest<T> ContestOf(const PoolShape& shape, const void* input, const void* filt
   return {InputOf<T>(shape, input), {static_cast<const T*>(filter), weights}, tie};
 }
 
-// Which of its offsets names a winner. In every lane, it is the offset of the vector's first lane.
+// A winner is named by its offset in the input or in the filter. All four lanes of a label hold the
+// offset of the vector's first lane.
 enum class Label : uint8_t { kInput, kWeight };
 
 // The best of a window so far, for four channels.
@@ -28,7 +29,8 @@ struct Leader {
   Vec<T> best;
   I32x4 label;
 
-  // Labels rise, so the latest is the greatest. Where `ties_win` is set, an equal takes the lead.
+  // Compares the leader with another tap. Labels rise from tap to tap, so Max picks the newer one.
+  // In the lanes where `ties_win` is set, an equal value also takes the lead.
   LANEFOLD_INLINE void Meet(Vec<T> x, I32x4 its_label, I32x4 ties_win = Splat(0)) {
     const Vec<T> larger = Larger(best, x);
     const I32x4 stays = AndNot(BitCast<I32x4>(larger) == BitCast<I32x4>(best),
@@ -97,8 +99,8 @@ void AddToWinners(const Contest<float>& contest, const Run& run, size_t first, c
   });
 }
 
-// The gradient of plain max pooling, which training spends its time on, 16 channels a step. Gives
-// the channels that it has done.
+// Adds the gradient of plain max pooling, 16 channels a step, since training spends its time there.
+// It returns the number of channels that it has done.
 [[gnu::noinline]] size_t AddToFirstMaxima(const float* input, const Run run, const float* dy,
                                           float* dx) {
   const size_t channels = run.depth == 0 ? 0 : run.channels - run.channels % 16;
@@ -112,7 +114,8 @@ void AddToWinners(const Contest<float>& contest, const Run& run, size_t first, c
         const float* const from = Opaque(input + at);
         for (size_t i = 0; i < 4; ++i) leaders[i].Meet(Load(from + 4 * i), LabelOf(at));
       });
-      // A second walk is faster than stores whose addresses wait for the first.
+      // Walking the window again is faster than storing to the winners' addresses, because those
+      // stores would have to wait for the comparisons.
       const float* const from = Opaque(dy + run.output + pixel * run.channels + channel);
       run.ForEachTap(shift, channel, [&](size_t at, size_t) LANEFOLD_INLINE_LAMBDA {
         float* const to = Opaque(dx + at);

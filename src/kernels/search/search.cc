@@ -11,10 +11,11 @@
 namespace lanefold {
 namespace {
 
-// Searches go step by step together, so that their loads overlap.
+// This many searches take each step together, so that their loads overlap.
 constexpr size_t kSearchesAtOnce = 64;
 
-// Equal for equal values, and ordered as they are, with NaN last.
+// Returns an integer that orders as the value does. Both zeros have one key, and NaN is above every
+// number.
 int64_t KeyOf(double value) {
   const auto bits = std::bit_cast<int64_t>(value);
   const int64_t sign = bits >> 63;
@@ -27,8 +28,8 @@ int64_t KeyAt(const void* values, DType dtype, size_t i) {
   return KeyOf(static_cast<const uint8_t*>(values)[i] != 0 ? 1 : 0);
 }
 
-// Counts the items below each key. Whichever way its comparisons went, each count is at most `left`
-// short of the answer.
+// Counts the items below each key, by a bisection without branches. Throughout, each count is at
+// most `left` below the answer.
 template <class T>
 void Bisect(const void* items, Range row, std::span<const int64_t> keys, int32_t* counts) {
   std::fill_n(counts, keys.size(), 0);
@@ -63,7 +64,7 @@ Status CountRows(const CountBinsCommand& command, Total* totals) {
   return {};
 }
 
-// At most half full.
+// Returns the number of slots in the hash table, which is never more than half full.
 uint64_t TableSize(size_t slices) { return std::bit_ceil(uint64_t{2} * slices); }
 
 bool AreEquallyTall(const Tensor& a, const Tensor& b) {
