@@ -7,6 +7,7 @@ import type { ReductionWith } from './common/reductions.js';
 import type { Axes } from './common/shapes.js';
 import type { explain } from './tfjs/backend/explain.js';
 import type { compile } from './tfjs/compile/compile.js';
+import type { compileModels } from './tfjs/compile/models.js';
 import type { CompoundReduction } from './tfjs/compound.js';
 import type { Options } from './tfjs/config.js';
 
@@ -20,6 +21,14 @@ type Reduction<Tensor, Result = Tensor, More extends unknown[] = []> = (
 ) => Result;
 type Spread<Tensor> = Reduction<Tensor, Tensor, [correction?: number | { correction?: number }]>;
 
+type Draw<Tensor> = (
+  shape: number[],
+  first?: number,
+  second?: number,
+  dtype?: 'float32' | 'int32',
+  seed?: number,
+) => Tensor;
+
 /** The reductions that only `norm` offers. */
 type NormOnly = Exclude<Norm['op'], 'sumAbs'>;
 type Reductions<Tensor> = {
@@ -32,7 +41,16 @@ type Reductions<Tensor> = {
 export interface Attached<Tensor> extends Reductions<Tensor> {
   configure(options: Options): void;
   compile: typeof compile;
+  compileModels: typeof compileModels;
   explain: typeof explain;
+  dropout(
+    x: Input<Tensor>,
+    rate: number,
+    noiseShape?: (number | null)[] | null,
+    seed?: number | string,
+  ): Tensor;
+  randomUniform: Draw<Tensor>;
+  randomNormal: Draw<Tensor>;
   moments: Reduction<Tensor, { mean: Tensor; variance: Tensor }>;
   norm(x: Input<Tensor>, ord?: NormOrder, axis?: Axes, keepDims?: boolean): Tensor;
   median: Reduction<Tensor>;

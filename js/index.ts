@@ -3,7 +3,13 @@ import { register } from './tfjs/backend/register.js';
 
 export { type ExplainOptions, type Explanation, explain } from './tfjs/backend/explain.js';
 export { configure } from './tfjs/backend/startup.js';
-export { type Compiled, type CompileExplanation, compile } from './tfjs/compile/compile.js';
+export { type Compiled, compile } from './tfjs/compile/compile.js';
+export {
+  type CompiledModels,
+  type CompileModelsOptions,
+  compileModels,
+} from './tfjs/compile/models.js';
+export type { CompileExplanation } from './tfjs/compile/recordings.js';
 export type { Options } from './tfjs/config.js';
 export type { ReduceOp } from './tfjs/reduce-ops.js';
 

@@ -24,6 +24,7 @@ import * as norms from './tfjs/ops/norms.js';
 import * as order from './tfjs/ops/quantile.js';
 import * as spread from './tfjs/ops/spread.js';
 
+export { dropout, randomNormal, randomUniform } from './tfjs/ops/random.js';
 export type { Axes, NormOrder, QuantileMethod };
 
 /** Arrays as JSON gives them: `null` and `undefined` stand for NaN. */

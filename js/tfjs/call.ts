@@ -26,6 +26,9 @@ function needStack(frames: number): number {
   return frames === 0 ? 0 : 1 + needStack(frames - 1);
 }
 
+/** What `Call.derived` keeps a block under. Tensors of several shapes can share their values. */
+export const derivedName = (source: TensorInfo, key: string): string => `${key} ${source.shape}`;
+
 /**
  * What a JS kernel works with: it turns tensors into operands, runs commands on them, and remembers
  * what was allocated on the way, so that neither a result nor an exception leaves anything behind.
@@ -37,6 +40,7 @@ export class Call extends CommandWriter {
   /** Room for any command but one with a long list of tensors, which goes to scratch. */
   static readonly STAGING_BYTES = 2048;
 
+  protected derivesLazily = true;
   private readonly heap: Heap;
   private readonly outputs: TensorInfo[] = [];
   private readonly scratchBlocks: { address: number; bytes: number }[] = [];
@@ -121,11 +125,17 @@ export class Call extends CommandWriter {
   ): Operand | undefined {
     const size = sizeOf(shape);
     if (size > MAX_ELEMENTS) return undefined;
-    const at = (address: number): Operand => ({ address, dtype: 'float32', shape, size });
-    // Tensors of several shapes can share their values.
-    const name = `${key} ${source.shape}`;
-    const address = this.backend.data.derived.obtain(source, name, 4 * size, (to) => make(at(to)));
-    return address ? at(address) : undefined;
+    const { data } = this.backend;
+    const record = data.locate(source.dataId, sizeOf(source.shape));
+    const name = derivedName(source, key);
+    const isRepeat = data.derived.has(record, name);
+    const block = data.derived.get(record, name);
+    const address = isRepeat || !this.derivesLazily ? block.tryReserve(4 * size) : 0;
+    if (address === 0) return undefined;
+    const output: Operand = { address, dtype: 'float32', shape, size };
+    if (!block.isFilled) make(output);
+    block.isFilled = true;
+    return output;
   }
 
   /** A copy of the values. Only for a kernel whose output's shape depends on them. */
@@ -159,7 +169,7 @@ export class Call extends CommandWriter {
     for (let output = this.outputs.pop(); output; output = this.outputs.pop()) {
       if (failed) this.backend.disposeData(output.dataId);
     }
-    this.backend.data.derived.endCall();
+    this.heap.callsEnded++;
     this.isOpen = false;
   }
 

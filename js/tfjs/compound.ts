@@ -24,6 +24,6 @@ export type QuantileAttrs = Omit<ReductionAttrs, 'parameter'> & { rank: number; 
 export type SoftmaxAttrs = { axis: number };
 
 /** The prefix keeps these apart from any kernel that TF.js has or may gain. */
-export function kernelNameOf(op: CompoundOp): string {
+export function kernelNameOf(op: CompoundOp | 'random'): string {
   return `Lanefold${op.charAt(0).toUpperCase()}${op.slice(1)}`;
 }

@@ -16,6 +16,7 @@
 #include "src/kernels/fft/products.h"
 #include "src/kernels/generate/multinomial.h"
 #include "src/kernels/generate/progression.h"
+#include "src/kernels/generate/random.h"
 #include "src/kernels/image/resize.h"
 #include "src/kernels/image/suppress.h"
 #include "src/kernels/image/warp.h"
@@ -127,7 +128,8 @@ using AllKernelList = KernelList<
 
     ProgressionCommand,
     IntegerProgressionCommand,
-    MultinomialCommand
+    MultinomialCommand,
+    RandomCommand
     >;
 // clang-format on
 

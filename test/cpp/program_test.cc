@@ -128,7 +128,7 @@ class Recording : public CommandBuilder {
   // Plans the commands, and checks that the program gives what they do, twice and on new inputs.
   std::unique_ptr<Program> PlanAndCompare(ThreadPool* pool = nullptr) {
     auto program = Plan();
-    EXPECT_TRUE(program->Prepare(Block(program->prepared_bytes()), pool).ok());
+    EXPECT_TRUE(Prepare(*program, pool).ok());
     void* arena = Block(program->arena_bytes());
     for (int run = 0; run < 2; ++run) {
       for (size_t place = 0; place < values_.size(); ++place) {
@@ -148,7 +148,14 @@ class Recording : public CommandBuilder {
     for (size_t place = 0; place < values_.size(); ++place) {
       if (values_[place].kind != ValueKind::kTemporary) program->buffers()[place] = buffers[place];
     }
+    for (const auto [value, is_filled] : program->shared()) {
+      program->buffers()[value].data = Block(buffers[value].bytes);
+    }
     return program;
+  }
+  Status Prepare(Program& program, ThreadPool* pool = nullptr) {
+    return program.Prepare(Block(program.prepared_bytes()), Block(program.preparing_arena_bytes()),
+                           pool);
   }
   void* Block(uint64_t bytes) { return Allocate(RoundUp(static_cast<size_t>(bytes), 64)).data; }
 
@@ -204,6 +211,27 @@ TEST(Program, DropsWhatLeadsNowhereAndPreparesWhatIsConstant) {
   EXPECT_EQ(program->arena_bytes(), 0U);
 }
 
+TEST(Program, LeavesLargePreparedValuesToItsCallerAndSkipsThoseThatAreFilled) {
+  Recording r;
+  const Node x = r.Given({1, 64});
+  const Node first = r.Unary(UnaryOp::kAbs, r.MatMul(r.Constant({64, 64}), r.Constant({64, 64})));
+  const Node second = r.MatMul(r.Constant({64, 64}), r.Constant({64, 64}));
+  r.Return(r.MatMul(r.MatMul(x, first), second));
+  const auto program = r.PlanAndCompare();
+  EXPECT_EQ(program->prepared_bytes(), 0U);
+  ASSERT_EQ(program->shared().size(), 2U);
+
+  const auto head = [&](const Node& node) -> float& {
+    return *static_cast<float*>(program->buffers()[node.place].data);
+  };
+  const float right = head(second);
+  head(first) = head(second) = -1000;
+  program->shared()[0].is_filled = true;
+  EXPECT_TRUE(r.Prepare(*program).ok());
+  EXPECT_EQ(head(first), -1000);
+  EXPECT_EQ(head(second), right);
+}
+
 TEST(Program, KeepsADeadStepThatCanFail) {
   Recording r;
   r.Gather(r.Given({5}), 7);
@@ -216,7 +244,7 @@ TEST(Program, RefusesMalformedCommands) {
   Recording r;
   r.Return(r.Unary(UnaryOp::kAbs, r.Given({4})));
   r.words.pop_back();
-  EXPECT_STREQ(r.Plan()->Prepare(nullptr, nullptr).problem, "a command is malformed");
+  EXPECT_STREQ(r.Prepare(*r.Plan()).problem, "a command is malformed");
 }
 
 TEST(Program, ReusesMemoryByLifetime) {

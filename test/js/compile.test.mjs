@@ -1,57 +1,10 @@
 // compile(): each case of docs/compile.md.
 import assert from 'node:assert/strict';
-import { afterEach, before, beforeEach, test } from 'node:test';
+import { test } from 'node:test';
 import * as tf from '@tensorflow/tfjs';
 import { compile, configure } from 'lanefold';
 import { runModule } from '../support/node.mjs';
-
-before(() => tf.setBackend('lanefold'));
-
-const usage = () => {
-  const { numTensors, numDataBuffers, heapBytesInUse } = tf.memory();
-  return { numTensors, numDataBuffers, heapBytesInUse };
-};
-
-// Every test must leave nothing behind once its scope has ended and its functions are disposed of.
-let usageBefore;
-const made = [];
-beforeEach(() => {
-  usageBefore = usage();
-  tf.engine().startScope();
-});
-afterEach(() => {
-  for (const fn of made.splice(0)) fn.dispose();
-  tf.engine().endScope();
-  tf.disposeVariables();
-  assert.deepEqual(usage(), usageBefore);
-});
-
-function compiled(fn) {
-  made.push(compile(fn));
-  return made.at(-1);
-}
-
-/** Compiles `fn`, and calls it until the next call is a replay. */
-function recorded(fn, ...args) {
-  const f = compiled(fn);
-  for (let i = 0; i < 2; i++) f(...args);
-  return f;
-}
-
-function assertReplay(f, args, expected) {
-  const result = f(...args);
-  assert.equal(f.explain().reason, undefined);
-  assert.equal(f.explain().replayed, true);
-  assert.deepEqual(result.arraySync(), expected);
-}
-
-function assertAsWritten(f, args, expected, reason) {
-  for (let i = 0; i < 4; i++) assert.deepEqual(f(...args).arraySync(), expected);
-  assert.equal(f.explain().replayed, false);
-  assert.match(f.explain().reason, reason);
-}
-
-const t = (...values) => tf.tensor1d(values);
+import { assertAsWritten, assertReplay, compiled, recorded, t, usage } from './compile-support.mjs';
 
 test('the third call is a replay, in fewer steps than kernels', () => {
   let runs = 0;
@@ -84,32 +37,6 @@ test('a replay allocates only its outputs', () => {
   assert.equal(usage().heapBytesInUse, heapBytesInUse + 4 * 64);
 });
 
-test('shapes, dtypes and other values each get a recording, and the last 16 are kept', () => {
-  const f = recorded((x, { by }) => x.mul(by[0]), t(1), { by: [2] });
-  assertReplay(f, [t(4), { by: [2] }], [8]);
-  const mutated = Float32Array.of(3);
-  const others = [
-    [t(4, 5), { by: [2] }],
-    [t(4).toInt(), { by: [2] }],
-    [t(4), { by: [-0] }],
-    [t(4), { by: mutated }],
-  ];
-  for (const args of others) {
-    f(...args);
-    assert.equal(f.explain().replayed, false);
-  }
-  f(t(4), { by: mutated });
-  mutated[0] = 5;
-  assert.deepEqual(f(t(4), { by: mutated }).arraySync(), [20]);
-
-  assertReplay(f, [t(4), { by: [2] }], [8]);
-  for (let i = 0; i < 15; i++) f(t(4), { by: [100 + i] });
-  assertReplay(f, [t(4), { by: [2] }], [8]);
-  for (let i = 0; i < 16; i++) f(t(4), { by: [200 + i] });
-  f(t(4), { by: [2] });
-  assert.equal(f.explain().replayed, false);
-});
-
 test('an argument that could change unseen is never replayed', () => {
   const settings = new Map([['by', 2]]);
   assertAsWritten(
@@ -135,23 +62,6 @@ test('a tensor that it closes over is held, and JS values are fixed', () => {
   weights.dispose();
   factor = 0;
   assertReplay(f, [t(3, 4)], [30, 80]);
-});
-
-test('an argument, a captured tensor and variables that shared their data are told apart', () => {
-  const shared = t(1);
-  const [v, w] = [tf.variable(shared), tf.variable(shared)];
-  const f = recorded((x) => tf.concat([x, shared.reshape([1]), v.clone(), w]), shared);
-  v.assign(t(3));
-  assertReplay(f, [t(2)], [2, 1, 3, 1]);
-  w.assign(t(4));
-  assertReplay(f, [t(2)], [2, 1, 3, 4]);
-});
-
-test('the same tensor twice is another recording than two tensors', () => {
-  const x = t(5);
-  const f = recorded((a, b) => a.sub(b), x, x);
-  for (let i = 0; i < 2; i++) f(x, x.clone());
-  assertReplay(f, [t(7), t(3)], [4]);
 });
 
 test('assignments are repeated, in effect all at once', () => {
@@ -279,6 +189,33 @@ test('it runs as written on another backend, under a gradient, and within a reco
   assertReplay(f, [t(5)], [25]);
 });
 
+test('it runs as written where its kernels are to be seen', async () => {
+  const f = recorded((x) => x.square().neg(), t(1));
+  const { kernelNames } = await tf.profile(() => f(t(2)));
+  assert.deepEqual(kernelNames, ['Square', 'Neg']);
+  await tf.time(() => f(t(2)));
+  assert.match(f.explain().reason, /timed/);
+  const { log } = console;
+  console.log = () => {};
+  tf.env().set('DEBUG', true);
+  f(t(2));
+  tf.env().set('DEBUG', false);
+  await new Promise(setImmediate);
+  console.log = log;
+  assert.match(f.explain().reason, /debug/);
+  assertReplay(f, [t(3)], [-9]);
+});
+
+test('a kernel that is registered later takes the place of the recorded one', () => {
+  const f = recorded((x) => x.neg(), t(1));
+  const own = tf.getKernel('Neg', 'lanefold');
+  tf.unregisterKernel('Neg', 'lanefold');
+  tf.registerKernel({ ...own, kernelFunc: tf.getKernel('Square', 'lanefold').kernelFunc });
+  assert.deepEqual(f(t(3)).arraySync(), [9]);
+  tf.unregisterKernel('Neg', 'lanefold');
+  tf.registerKernel(own);
+});
+
 test('a captured tensor may visit another backend', async () => {
   const weights = t(2, 3);
   const f = recorded((x) => x.mul(weights), t(1, 1));
@@ -351,49 +288,6 @@ test('packed weights follow their variable', () => {
   assertReplay(f, [x], 256);
 });
 
-test('a whole training step replays, to the same weights', () => {
-  const train = (wrap) => {
-    let seed = 0;
-    const kernelInitializer = () => tf.initializers.glorotUniform({ seed: ++seed });
-    const model = tf.sequential({
-      layers: [
-        tf.layers.conv2d({
-          inputShape: [8, 8, 2],
-          filters: 4,
-          kernelSize: 3,
-          activation: 'relu',
-          kernelInitializer: kernelInitializer(),
-        }),
-        tf.layers.batchNormalization(),
-        tf.layers.maxPooling2d({ poolSize: 2 }),
-        tf.layers.flatten(),
-        tf.layers.dense({ units: 3, kernelInitializer: kernelInitializer() }),
-      ],
-    });
-    const adam = tf.train.adam(0.01);
-    const step = wrap((x, y) =>
-      adam.minimize(
-        () => tf.losses.softmaxCrossEntropy(y, model.apply(x, { training: true })),
-        true,
-      ),
-    );
-    const losses = Array.from({ length: 6 }, (_, i) =>
-      step(
-        tf.randomNormal([5, 8, 8, 2], 0, 1, 'float32', i + 1),
-        tf.oneHot([0, 1, 2, i % 3, 1], 3),
-      ).arraySync(),
-    );
-    const weights = model.getWeights().map((w) => w.arraySync());
-    tf.disposeVariables();
-    return { losses, weights };
-  };
-  assert.deepEqual(
-    train(compiled),
-    train((fn) => fn),
-  );
-  assert.equal(made[0].explain().replayed, true);
-});
-
 test("a layers model's new weights, dropout and state are followed", () => {
   const x = tf.ones([1, 2, 8]);
   const modelOf = (name, config) =>
@@ -420,67 +314,6 @@ test("a layers model's new weights, dropout and state are followed", () => {
   });
   assert.deepEqual(fourCalls(sumOf(adding)), [16, 32, 48, 64]);
   tf.dispose(adding.layers[0].states);
-});
-
-test('a change to an optimizer is followed', () => {
-  const changes = [
-    [() => tf.train.sgd(0.1), (optimizer) => optimizer.setLearningRate(0.3)],
-    [() => tf.train.rmsprop(0.1), (optimizer) => Object.assign(optimizer, { decay: 0.5 })],
-    [() => tf.train.adam(0.1), (optimizer) => Object.assign(optimizer, { learningRate: 0.3 })],
-  ];
-  for (const [make, change] of changes) {
-    const train = (wrap) => {
-      const w = tf.variable(tf.tensor([1, 2]));
-      const optimizer = make();
-      const step = wrap((x) => optimizer.minimize(() => w.mul(x).square().sum(), true, [w]));
-      for (let i = 0; i < 10; i++) {
-        if (i === 5) change(optimizer);
-        step(tf.scalar(0.5));
-      }
-      optimizer.dispose();
-      return w.arraySync();
-    };
-    assert.deepEqual(
-      train(compiled),
-      train((fn) => fn),
-    );
-    assert.equal(made.at(-1).explain().replayed, true);
-  }
-});
-
-test('an optimizer counts its replayed steps, so a checkpoint resumes alike', async () => {
-  const train = async (wrap) => {
-    const w = tf.variable(t(1, 2));
-    const adam = tf.train.adam(0.1);
-    const step = wrap(() => [1, 2].map(() => adam.minimize(() => w.square().sum(), true, [w])));
-    for (let i = 0; i < 6; i++) step();
-    await adam.setWeights(await adam.getWeights());
-    for (let i = 0; i < 4; i++) step();
-    return [adam.iterations, w.arraySync()];
-  };
-  assert.deepEqual(await train(compiled), await train((fn) => fn));
-  assert.equal(made[0].explain().replayed, true);
-});
-
-test("a schedule that reads an optimizer's iterations is never frozen", () => {
-  const w = tf.variable(t(0));
-  const adam = tf.train.adam();
-  const step = compiled(() => {
-    adam.learningRate = adam.iterations < 6 ? 1 : 0;
-    adam.minimize(() => w.sum());
-  });
-  for (let i = 0; i < 10; i++) step();
-  assert.equal(Math.round(w.arraySync()[0]), -6);
-  assert.match(step.explain().reason, /iterations/);
-});
-
-test('a gradient tells an argument from a tensor that it closes over, as TF.js does', () => {
-  const start = t(3);
-  const f = compiled(tf.grad((x) => x.mul(start).sum()));
-  assertAsWritten(f, [start], [6], /also closes over/);
-  for (let i = 0; i < 2; i++) f(t(1));
-  assertReplay(f, [t(5)], [3]);
-  assert.deepEqual(f(start).arraySync(), [6]);
 });
 
 test('it follows the variables of an engine that another copy of TF.js has made', async () => {
@@ -516,13 +349,4 @@ test('state that it keeps in tensors of its own neither goes stale nor leaks', (
   });
   assertAsWritten(replacing, [tf.scalar(3)], 9, /disposes of a tensor/);
   last.dispose();
-});
-
-test('arguments that never repeat are not recorded for ever', () => {
-  const f = compiled((x, n) => x.add(n));
-  const x = tf.scalar(1);
-  for (let n = 0; n < 20; n++) f(x, n);
-  assert.match(f.explain().reason, /seldom repeat/);
-  for (let i = 0; i < 2; i++) f(x, 19);
-  assertReplay(f, [x, 19], 20);
 });

@@ -176,6 +176,11 @@ const ROWS = [
   ['SearchSorted', { sortedSequence: indices(2, 6), values: floats(2, 3) }, { side: 'left' }],
   ['Bincount DenseBincount', { x: indices(2, 5), weights: floats(2, 5) }, { size: 3 }],
   ['Range LinSpace', {}, { start: 1, stop: 9, step: 2, num: 5, dtype: 'float32' }],
+  [
+    'LanefoldRandom',
+    { seed: indices(2) },
+    { shape: [2, 5], distribution: 'normal', first: 0, second: 1 },
+  ],
   ['Multinomial', { logits: floats(2, 5) }, { numSamples: 4, seed: 1, normalized: false }],
   ['BatchMatMul', product, { transposeA: false, transposeB: false }],
   [

@@ -7,8 +7,7 @@ import { run } from '../../scripts/lib/process.mjs';
 import { findToolchain } from '../../scripts/lib/toolchain.mjs';
 
 /** Our own namespace, and what the linker provides. */
-const ALLOWED =
-  /^(_Z[A-Z]+8lanefold|__(stack_pointer|indirect_function_table)$)/;
+const ALLOWED = /^(_Z[A-Z]+8lanefold|__(stack_pointer|indirect_function_table)$)/;
 
 /** The symbols that the objects of a folder use but do not define. */
 async function importsOf(folder) {

@@ -41,9 +41,22 @@ EMSCRIPTEN_BINDINGS(program) {
       .function(
           "buffers", +[](Program& self) { return reinterpret_cast<Address>(self.buffers()); })
       .function(
-          "prepare(block)",
-          +[](Program& self, Address block) {
-            return self.Prepare(reinterpret_cast<void*>(block), Pool()).ok();
+          "preparingBytes",
+          +[](const Program& self) { return static_cast<double>(self.preparing_arena_bytes()); })
+      .function("ownBytes", &Program::own_bytes)
+      .function(
+          "sharedCount", +[](Program& self) { return self.shared().size(); })
+      .function(
+          "sharedValue(index)", +[](Program& self, size_t i) { return self.shared()[i].value; })
+      .function(
+          "setFilled(index, isFilled)",
+          +[](Program& self, size_t i, bool is_filled) { self.shared()[i].is_filled = is_filled; })
+      .function(
+          "prepare(block, arena)",
+          +[](Program& self, Address block, Address arena) {
+            return self
+                .Prepare(reinterpret_cast<void*>(block), reinterpret_cast<void*>(arena), Pool())
+                .ok();
           })
       .function(
           "run(arena)", +[](Program& self, Address arena) {

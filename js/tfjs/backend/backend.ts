@@ -35,6 +35,8 @@ export class LanefoldBackend extends KernelBackend {
   readonly complex = new ComplexTensors(this);
   /** The cpu backend's matrix product reads this. */
   readonly blockSize = 48;
+  /** Whether `tf.time` is timing the code that is running. */
+  isTimed = false;
   private isDisposed = false;
   /** While a cpu kernel runs, how many references it has taken to each id, less those it has dropped. */
   private journal: Map<DataId, number> | undefined;
@@ -134,8 +136,14 @@ export class LanefoldBackend extends KernelBackend {
   }
 
   override async time(run: () => void): Promise<{ kernelMs: number }> {
+    const { isTimed } = this;
     const start = util.now();
-    run();
+    this.isTimed = true;
+    try {
+      run();
+    } finally {
+      this.isTimed = isTimed;
+    }
     return { kernelMs: util.now() - start };
   }
 

@@ -1,6 +1,7 @@
 import type { LoadedModule } from '../../loader/module.js';
 import { Call } from '../call.js';
 import { settings } from '../config.js';
+import type { Spare } from './spare.js';
 
 /** A wasm32 memory holds 4 GiB. A larger count would cross into wasm as its low 32 bits. */
 const MAX_HEAP_BYTES = 2 ** 32;
@@ -9,8 +10,10 @@ const MAX_HEAP_BYTES = 2 ** 32;
 export class Heap {
   bytesInUse = 0;
   readonly staging: number;
-  /** What is only kept for speed, and is freed when the heap is short. */
-  readonly spares = new Set<{ free(): void }>();
+  /** Those that hold a block. */
+  readonly spares = new Set<Spare>();
+  /** Tells the running call from earlier ones. */
+  callsEnded = 0;
 
   constructor(readonly module: LoadedModule) {
     this.staging = module.allocate(Call.STAGING_BYTES);
@@ -20,7 +23,7 @@ export class Heap {
   allocate(bytes: number): number {
     let address = this.tryAllocate(bytes);
     if (address !== 0) return address;
-    for (const spare of this.spares) spare.free();
+    for (const spare of this.spares) spare.freeIfIdle();
     address = this.tryAllocate(bytes);
     if (address !== 0) return address;
     const limit = this.isWithinLimit(bytes)

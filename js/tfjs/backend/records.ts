@@ -6,7 +6,6 @@ import {
   type KernelBackend,
   type TensorInfo,
 } from '@tensorflow/tfjs-core';
-import { sizeOf } from '../../common/shapes.js';
 import { ARRAY_TYPES, bytesPerElement, type HeapArray, type HeapDtype } from '../dtypes.js';
 import { DerivedBlocks } from './derived.js';
 import type { Heap } from './heap.js';
@@ -60,10 +59,7 @@ export class Records extends DataStorage<DataRecord> {
     private readonly heap: Heap,
   ) {
     super(backend, engine());
-    this.derived = new DerivedBlocks(heap, ({ dataId, shape }) =>
-      this.locate(dataId, sizeOf(shape)),
-    );
-    heap.spares.add(this.derived);
+    this.derived = new DerivedBlocks(heap);
   }
 
   isResident(record: object): record is HeapRecord {
@@ -135,7 +131,6 @@ export class Records extends DataStorage<DataRecord> {
   }
 
   evictAll(): void {
-    this.heap.spares.delete(this.derived);
     while (this.residents.length > 0) this.evict(this.residents[0] as HeapRecord);
   }
 

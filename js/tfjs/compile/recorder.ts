@@ -10,16 +10,18 @@ import {
 import { sizeOf } from '../../common/shapes.js';
 import type { DataId } from '../backend/records.js';
 import { type HeapDtype, isHeapDtype } from '../dtypes.js';
+import { rateTensorOf, settingsOf } from '../hooks/optimizers.js';
+import type { Supply } from './supplied.js';
 import {
+  type Command,
   Placeholder,
   type Source,
   type Stepping,
-  settingsOf,
   type Trace,
   type Value,
   type View,
 } from './trace.js';
-import { Flattened, isTypedArray, mapLeaves } from './tree.js';
+import { areSame, copyTree, Flattened } from './tree.js';
 
 /** Literals up to this size are looked up by their contents: a long program makes thousands alike. */
 const SMALL_LITERAL_BYTES = 16;
@@ -43,6 +45,9 @@ class Meanings extends Map<DataId, Value | null> {
  */
 export class Recorder {
   readonly words: number[] = [];
+  readonly commands: Command[] = [];
+  /** By what each one checks. */
+  readonly registrations = new Map<string, () => boolean>();
   /** Why the run cannot be replayed. Once there is a reason, nothing more is recorded. */
   obstacle: string | undefined;
   kernels = 0;
@@ -58,18 +63,27 @@ export class Recorder {
   private readonly varyingData: Set<DataId>;
   private readonly assigned = new Map<Variable, View>();
   private readonly optimizers = new Map<Optimizer, Stepping>();
+  /** All the fields of each optimizer, from when the run first met it. */
+  private readonly fields = new Map<Optimizer, unknown[]>();
+  private readonly followedRates = new Set<Optimizer>();
   private readonly capturedOnTape = new Set<number>();
+  private readonly wereKept: boolean[];
   private readonly tensorsBefore = engine().state.numTensors;
   /** Ids rise, so a tensor with a lower one was made before the run. */
   private readonly firstTensorId = tidy(() => scalar(0).id);
 
-  /** `args` are objects that the function can have got only as its arguments. */
-  constructor(private readonly args: readonly Tensor[]) {
-    for (const [index, tensor] of args.entries()) {
+  /** `expected` are the optimizers that earlier runs have used. */
+  constructor(
+    private readonly args: Flattened,
+    expected: Iterable<Optimizer>,
+  ) {
+    for (const [index, tensor] of args.tensors.entries()) {
       this.byTensor.set(tensor, this.add({ kind: 'argument', index }, tensor));
     }
+    this.wereKept = args.tensors.map(({ kept }) => kept);
     const variables = Object.values(engine().registeredVariables);
-    this.varyingData = new Set([...args, ...variables].map(({ dataId }) => dataId));
+    this.varyingData = new Set([...args.tensors, ...variables].map(({ dataId }) => dataId));
+    for (const optimizer of expected) this.checkFields(optimizer);
   }
 
   giveUp(reason: string): undefined {
@@ -85,10 +99,16 @@ export class Recorder {
 
   addLiteral(tensor: Tensor, contents: ArrayBufferView): void {
     const bytes = new Uint8Array(contents.buffer, contents.byteOffset, contents.byteLength);
-    const key = bytes.length <= SMALL_LITERAL_BYTES ? `${tensor.dtype} ${bytes}` : '';
+    const isSmall = bytes.length <= SMALL_LITERAL_BYTES;
+    const key = isSmall ? tensor.dtype + String.fromCharCode(...bytes) : '';
     const value = this.smallLiterals.get(key) ?? this.add({ kind: 'literal', bytes }, tensor);
     if (key) this.smallLiterals.set(key, value);
     this.made.set(tensor.dataId, value);
+  }
+
+  addSupplied(tensor: Tensor, supply: Supply, rateOf?: Optimizer): void {
+    this.made.set(tensor.dataId, this.add({ kind: 'supplied', supply, rateOf }, tensor));
+    if (rateOf) this.followedRates.add(rateOf);
   }
 
   /** Nothing if that cannot be told, which is an obstacle. */
@@ -145,48 +165,68 @@ export class Recorder {
   noteDisposal(tensor: Tensor): void {
     if (tensor instanceof Variable || tensor.id >= this.firstTensorId) return;
     this.giveUp(
-      this.args.includes(tensor)
+      this.args.placeOf(tensor) >= 0
         ? 'it disposes of an argument'
         : 'it disposes of a tensor that it closes over',
     );
   }
 
   noteStep(optimizer: Optimizer): void {
+    this.checkFields(optimizer);
+    const rate = this.captured.get(rateTensorOf(optimizer)?.dataId as DataId);
+    if (rate) {
+      const supply = () => (rateTensorOf(optimizer) as Tensor).clone();
+      rate.source = { kind: 'supplied', supply, rateOf: optimizer };
+      this.followedRates.add(optimizer);
+    }
     const steps = (this.optimizers.get(optimizer)?.steps ?? 0) + 1;
-    this.optimizers.set(optimizer, { steps, settings: settingsOf(optimizer) });
+    const followsRate = this.followedRates.has(optimizer);
+    const settings = settingsOf(optimizer, !followsRate);
+    this.optimizers.set(optimizer, { steps, followsRate, settings });
   }
 
   noteRead(dataId: DataId, how: string): void {
     const varies = this.made.get(dataId)?.varies ?? this.varyingData.has(dataId);
-    if (varies) this.giveUp(`it reads a value that depends on an argument or a variable (${how})`);
+    if (varies)
+      this.giveUp(`it reads a value that depends on an argument, a variable or a draw (${how})`);
     if (engine().state.tensorInfo.get(dataId)?.dtype === 'complex64') {
       this.giveUp(`it reads a complex64 tensor (${how})`);
     }
   }
 
-  /** Nothing if there is an obstacle. */
-  finish(result: unknown): Trace | undefined {
-    const { tokens, tensors, opaque } = new Flattened(result);
+  /** `argsAfter` are the arguments as the run has left them. Nothing if there is an obstacle. */
+  finish(result: unknown, argsAfter: Flattened): Trace | undefined {
+    const { args } = this;
+    if (!areSame(args.tokens, argsAfter.tokens) || !areSame(args.parts, argsAfter.parts)) {
+      this.giveUp('it changes an argument');
+    }
+    if (args.tensors.some(({ kept }, i) => kept !== this.wereKept[i])) {
+      this.giveUp('it keeps an argument');
+    }
+    for (const optimizer of this.optimizers.keys()) this.checkFields(optimizer);
+    const { tokens, tensors, opaque } = new Flattened(result, args);
     if (opaque) this.giveUp(`its result holds ${opaque}`);
     const returned = tensors.map((tensor) => this.viewOf(tensor, 'it returns') as View);
     const newTensors = tensors.filter((tensor) => !this.isFromOutside(tensor));
+    if (newTensors.some(({ kerasMask }) => kerasMask && !kerasMask.isDisposed)) {
+      this.giveUp('it returns a tensor with a mask');
+    }
     if (engine().state.numTensors > this.tensorsBefore + newTensors.length) {
       this.giveUp('it keeps a tensor that it does not return, or makes a variable');
     }
-    if (this.args.some(({ id }) => this.capturedOnTape.has(id))) {
-      this.giveUp('it takes a gradient through an argument that it also closes over');
-    }
     if (this.obstacle) return undefined;
-    const template = mapLeaves(result, (leaf) => {
-      const index = tensors.indexOf(leaf as Tensor);
-      if (index >= 0) return new Placeholder(index);
-      return isTypedArray(leaf) ? leaf.slice() : leaf;
+    const places = new Map<unknown, number>(tensors.map((tensor, index) => [tensor, index]));
+    const template = copyTree(result, (part) => {
+      if (places.has(part)) return new Placeholder('returned', places.get(part) as number);
+      return args.placeOf(part) < 0 ? undefined : new Placeholder('arguments', args.placeOf(part));
     });
-    const { values, words, kernels, assigned, optimizers, capturedOnTape } = this;
+    const { values, words, commands, kernels, assigned, optimizers, capturedOnTape } = this;
     return {
       values,
       words,
+      commands,
       kernels,
+      registrations: [...this.registrations.values()],
       result: template,
       resultTokens: tokens,
       returned,
@@ -194,6 +234,15 @@ export class Recorder {
       optimizers,
       capturedOnTape,
     };
+  }
+
+  /** A replay would not repeat such a change, as a schedule inside the function makes. */
+  private checkFields(optimizer: Optimizer): void {
+    const fields = settingsOf(optimizer, true);
+    if (!areSame(fields, this.fields.get(optimizer) ?? fields)) {
+      this.giveUp("it changes an optimizer's settings");
+    }
+    this.fields.set(optimizer, fields);
   }
 
   private isFromOutside(tensor: TensorInfo): boolean {
@@ -211,7 +260,7 @@ export class Recorder {
     if (!value) return undefined;
     const { source } = value;
     const isSource =
-      this.args.includes(tensor) || (source.kind === 'captured' && source.tensor === tensor);
+      this.args.placeOf(tensor) >= 0 || (source.kind === 'captured' && source.tensor === tensor);
     const kept = !isSource && tensor.kept;
     return { value, shape: [...tensor.shape], dtype: tensor.dtype, isSource, kept };
   }
@@ -220,13 +269,15 @@ export class Recorder {
     source: Source,
     { shape, dtype }: { shape: readonly number[]; dtype: string },
   ): Value {
-    const value = {
+    const value: Value = {
       id: this.values.length,
       source,
       size: sizeOf(shape),
       dtype: dtype as HeapDtype,
-      varies: source.kind === 'argument' || source.kind === 'variable',
-      isOperand: false,
+      varies:
+        source.kind === 'argument' || source.kind === 'variable' || source.kind === 'supplied',
+      firstUse: -1,
+      derived: undefined,
     };
     this.values.push(value);
     return value;

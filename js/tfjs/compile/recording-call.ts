@@ -1,7 +1,6 @@
 import type { TensorInfo } from '@tensorflow/tfjs-core';
-import { sizeOf } from '../../common/shapes.js';
 import type { LanefoldBackend } from '../backend/backend.js';
-import { Call, type Output } from '../call.js';
+import { Call, derivedName, type Output } from '../call.js';
 import type { Operand } from '../command-writer.js';
 import type { HeapArray, HeapDtype } from '../dtypes.js';
 import type { Recorder } from './recorder.js';
@@ -21,7 +20,9 @@ export class RecordingCall extends Call {
   private readonly operands: { value: Value; word: number }[] = [];
   /** What the running kernel has made, which is all that its commands can write. */
   private readonly fresh = new Set<Value>();
-  private readonly derivedOperands = new Map<string, Operand>();
+  private readonly derivedValues = new Map<string, Value>();
+  /** What becomes of a command. */
+  private mode: 'run' | 'record' | 'both' = 'both';
 
   constructor(
     backend: LanefoldBackend,
@@ -38,12 +39,12 @@ export class RecordingCall extends Call {
 
   override output(shape: number[], dtype: HeapDtype): Output {
     const output = super.output(shape, dtype);
-    return { ...output, origin: this.addFresh(output, output.tensor) };
+    const { address, size, tensor } = output;
+    return { address, dtype, shape, size, tensor, origin: this.addFresh(output, tensor) };
   }
 
   override temporary(shape: readonly number[], dtype: HeapDtype): Operand {
-    const temporary = super.temporary(shape, dtype);
-    return { ...temporary, origin: this.addFresh(temporary) };
+    return this.reuse(super.temporary(shape, dtype));
   }
 
   /** The same memory as another value, since the planner chains only those that are written once. */
@@ -53,8 +54,8 @@ export class RecordingCall extends Call {
   }
 
   /**
-   * Made as a temporary, so that the planner sees how, and can keep it. What depends on a variable is
-   * worth that too, since it is made again only when the variable has changed.
+   * Also records how it is made, once, so that a replay can make it again. What comes from a variable
+   * is worth that too, since it is made again only when the variable has changed.
    */
   override derived(
     source: TensorInfo,
@@ -62,28 +63,30 @@ export class RecordingCall extends Call {
     shape: readonly number[],
     make: (output: Operand) => void,
   ): Operand | undefined {
-    const value = this.recorder.obstacle ? undefined : this.recorder.valueFor(source);
-    if (!value) return super.derived(source, key, shape, make);
-    if (value.varies && value.source.kind !== 'variable') return undefined;
-    let output: Operand;
-    try {
-      output = this.temporary(shape, 'float32');
-    } catch {
-      // The heap is short, and the kernel can do without.
-      return undefined;
-    }
-    make(output);
-    const name = `${value.id} ${key} ${source.shape}`;
-    const first = this.derivedOperands.get(name) ?? output;
-    this.derivedOperands.set(name, first);
-    // Commands name the first copy, which leaves the later ones for the planner to drop.
-    const origin: Origin = { value: (first.origin as Origin).value, address: output.address };
-    return { address: output.address, dtype: 'float32', shape, size: sizeOf(shape), origin };
+    const from = this.recorder.obstacle ? undefined : this.recorder.valueFor(source);
+    this.derivesLazily = !from;
+    if (!from) return super.derived(source, key, shape, make);
+    if (from.varies && from.source.kind !== 'variable') return undefined;
+    const output = this.inMode('run', () => super.derived(source, key, shape, make));
+    if (!output) return undefined;
+
+    const name = derivedName(source, key);
+    const known = this.derivedValues.get(`${from.id} ${name}`);
+    if (known) return { ...output, origin: { value: known, address: output.address } };
+    const origin = this.addFresh(output) as Origin;
+    origin.value.derived = { from, name };
+    this.derivedValues.set(`${from.id} ${name}`, origin.value);
+    this.inMode('record', () => make({ ...output, origin }));
+    // No later command of the kernel writes it.
+    this.fresh.delete(origin.value);
+    return { ...output, origin };
   }
 
   override read(operand: Operand, first?: number, count?: number): HeapArray {
     if (this.valueFor(operand)?.varies) {
-      this.recorder.giveUp(`the shape that ${this.op} gives depends on an argument or a variable`);
+      this.recorder.giveUp(
+        `the shape that ${this.op} gives depends on an argument, a variable or a draw`,
+      );
     }
     return super.read(operand, first, count);
   }
@@ -94,31 +97,43 @@ export class RecordingCall extends Call {
   }
 
   override tensor(operand: Operand): void {
-    const value = this.valueFor(operand);
+    const value = this.mode !== 'run' && this.valueFor(operand);
     if (value) this.operands.push({ value, word: this.wordCount });
     super.tensor(operand);
   }
 
   override submit(): void {
-    super.submit();
-    if (this.recorder.obstacle) return;
-    const { words } = this.recorder;
+    if (this.mode !== 'record') super.submit();
+    if (this.mode === 'run' || this.recorder.obstacle) return;
+    const { words, commands } = this.recorder;
     const start = words.length;
     for (let i = 0; i < this.wordCount; i++) words.push(this.words[i]);
     const varies = this.operands.some(({ value }) => value.varies);
     for (const { value, word } of this.operands) {
       words[start + word] = value.id;
-      value.isOperand = true;
+      if (value.firstUse < 0) value.firstUse = commands.length;
       if (varies && this.fresh.has(value)) value.varies = true;
     }
+    const operands = this.operands.map(({ word }) => start + word);
+    commands.push({ start, end: words.length, operands });
   }
 
   protected override stored(tensor: TensorInfo): Operand {
     const operand = super.stored(tensor);
     const value = this.recorder.obstacle ? undefined : this.recorder.valueFor(tensor);
     if (!value) return operand;
-    value.dtype = operand.dtype;
-    return { ...operand, origin: { value, address: operand.address } satisfies Origin };
+    const { address, dtype, shape, size } = operand;
+    value.dtype = dtype;
+    return { address, dtype, shape, size, origin: { value, address } satisfies Origin };
+  }
+
+  private inMode<T>(mode: 'run' | 'record', body: () => T): T {
+    this.mode = mode;
+    try {
+      return body();
+    } finally {
+      this.mode = 'both';
+    }
   }
 
   private addFresh({ shape, dtype, address }: Operand, tensor?: TensorInfo): Origin | undefined {

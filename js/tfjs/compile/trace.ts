@@ -1,6 +1,7 @@
 // What one run of a function did.
 import type { DataType, Optimizer, Tensor, Variable } from '@tensorflow/tfjs-core';
 import type { HeapDtype } from '../dtypes.js';
+import type { Supply } from './supplied.js';
 import { areSame } from './tree.js';
 
 /** Where a value comes from, each time that the function runs. */
@@ -12,19 +13,31 @@ export type Source =
   | { readonly kind: 'captured'; readonly tensor: Tensor }
   /** A tensor that the function makes of JavaScript values. */
   | { readonly kind: 'literal'; readonly bytes: Uint8Array }
+  /** A seed, or the learning rate of `rateOf`. */
+  | { readonly kind: 'supplied'; readonly supply: Supply; readonly rateOf?: Optimizer }
   | { readonly kind: 'computed' };
 
 /** The contents of one buffer. Commands name it by its `id`. */
 export interface Value {
   readonly id: number;
-  readonly source: Source;
+  source: Source;
   readonly size: number;
   /** As it is stored. */
   dtype: HeapDtype;
-  /** Whether it depends on an argument or a variable. */
+  /** Whether it depends on anything but captured tensors and literals. */
   varies: boolean;
-  /** Whether a command names it. */
-  isOperand: boolean;
+  /** The place of the first command that names it, or -1. That one writes a computed value. */
+  firstUse: number;
+  /** Set if a kernel has asked for it through `Call.derived`. */
+  derived: { readonly from: Value; readonly name: string } | undefined;
+}
+
+/** A command's place in `Trace.words`. */
+export interface Command {
+  readonly start: number;
+  readonly end: number;
+  /** The places of the words that name its values. */
+  readonly operands: readonly number[];
 }
 
 /** A tensor that is returned, or assigned to a variable. */
@@ -37,17 +50,36 @@ export interface View {
   readonly kept: boolean;
 }
 
+export interface Stepping {
+  readonly steps: number;
+  /** Whether a replay asks the optimizer for its rate. */
+  readonly followsRate: boolean;
+  /** Its other fields, which a replay takes to be as they were. */
+  readonly settings: readonly unknown[];
+}
+
+/** Stands for one of `Trace.returned`, or for one of the arguments' parts. */
+export class Placeholder {
+  constructor(
+    readonly among: 'returned' | 'arguments',
+    readonly index: number,
+  ) {}
+}
+
 export interface Trace {
   readonly values: readonly Value[];
   readonly words: readonly number[];
+  readonly commands: readonly Command[];
   /** How many of TF.js's kernels ran. */
   readonly kernels: number;
+  /** Each says whether a kernel or a gradient that ran is still the registered one. */
+  readonly registrations: readonly (() => boolean)[];
   /** The result, with a `Placeholder` for each tensor. */
   readonly result: unknown;
   readonly resultTokens: readonly unknown[];
   readonly returned: readonly View[];
   readonly assigned: ReadonlyMap<Variable, View>;
-  /** Those that took steps: how many, and their settings at the last. */
+  /** Those that took steps. */
   readonly optimizers: ReadonlyMap<Optimizer, Stepping>;
   /**
    * The ids of the captured tensors that it used while a gradient was being recorded. TF.js tells
@@ -56,28 +88,11 @@ export interface Trace {
   readonly capturedOnTape: ReadonlySet<number>;
 }
 
-export interface Stepping {
-  readonly steps: number;
-  readonly settings: readonly unknown[];
-}
-
-/** Every optimizer ends its step with this method, which its type hides. */
-export interface Counting {
-  incrementIterations(): void;
-}
-
-/** An optimizer's rates and the lists of its variables, without its count of steps. */
-export function settingsOf(optimizer: Optimizer): unknown[] {
-  const settings: unknown[] = [];
-  for (const key of Object.keys(optimizer)) {
-    if (key !== 'iterations_') settings.push(Reflect.get(optimizer, key));
-  }
-  return settings;
-}
-
-/** Stands for `Trace.returned[index]`. */
-export class Placeholder {
-  constructor(readonly index: number) {}
+/** About how much memory a trace takes. */
+export function bytesOf({ values, words, commands }: Trace): number {
+  let bytes = 8 * words.length + 128 * (values.length + commands.length);
+  for (const { source } of values) if (source.kind === 'literal') bytes += source.bytes.length;
+  return bytes;
 }
 
 function haveSameSource({ source: a }: Value, { source: b }: Value): boolean {
@@ -85,13 +100,15 @@ function haveSameSource({ source: a }: Value, { source: b }: Value): boolean {
   if (a.kind === 'variable') return b.kind === a.kind && a.variable === b.variable;
   if (a.kind === 'captured') return b.kind === a.kind && a.tensor.dataId === b.tensor.dataId;
   if (a.kind === 'literal') return b.kind === a.kind && areSame(a.bytes, b.bytes);
+  if (a.kind === 'supplied') return b.kind === a.kind && a.rateOf === b.rateOf;
   return b.kind === a.kind;
 }
 
-function effectsOf({ resultTokens, returned, assigned }: Trace): unknown[] {
+function effectsOf({ resultTokens, returned, assigned, optimizers }: Trace): unknown[] {
   const views = [...returned, ...assigned.values()];
   const described = views.flatMap(({ value, isSource, kept }) => [value.id, isSource, kept]);
-  return [...resultTokens, ...assigned.keys(), ...described];
+  const steps = [...optimizers].flatMap(([optimizer, { steps }]) => [optimizer, steps]);
+  return [...resultTokens, ...assigned.keys(), ...described, ...steps];
 }
 
 /** How two runs differ, if they do. */

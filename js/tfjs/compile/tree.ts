@@ -3,10 +3,22 @@ import { Tensor, Variable } from '@tensorflow/tfjs-core';
 
 /** Deeper than any real one, so this is how a cycle ends. */
 const MAX_DEPTH = 64;
+/** A longer list of numbers is data, and comparing it at each call would cost more than it gains. */
+const MAX_LIST = 16;
+const MAX_PLAIN_VALUES = 1024;
 
-const TENSOR = Symbol('tensor');
-const LIST = Symbol('list');
-const OBJECT = Symbol('object');
+const [TENSOR, LIST, OBJECT, AGAIN, ARGUMENT] = Array.from({ length: 5 }, () => Symbol());
+
+const serials = new WeakMap<object, number>();
+let lastSerial = 0;
+
+/** A number that stands for an object, without keeping it alive. */
+export function serialOf(object: object): number {
+  const known = serials.get(object);
+  if (known) return known;
+  serials.set(object, ++lastSerial);
+  return lastSerial;
+}
 
 /** Of any realm. */
 function isPlainObject(value: unknown): value is Record<string, unknown> {
@@ -15,8 +27,27 @@ function isPlainObject(value: unknown): value is Record<string, unknown> {
   return prototype === null || Object.getPrototypeOf(prototype) === null;
 }
 
-export function isTypedArray(value: unknown): value is Float64Array {
+function isTypedArray(value: unknown): value is Float64Array {
   return ArrayBuffer.isView(value) && 'length' in value;
+}
+
+const doubleSlot = new Float64Array(1);
+const doubleSlotWords = new Int32Array(doubleSlot.buffer);
+
+const mix = (hash: number, word: number): number =>
+  Math.imul((hash << 5) ^ (hash >>> 27) ^ word, 0x9e3779b1);
+
+function hashOf(token: unknown): number {
+  if (typeof token === 'number') {
+    doubleSlot[0] = token;
+    return mix(mix(1, doubleSlotWords[0]), doubleSlotWords[1]);
+  }
+  if (typeof token === 'symbol') return 0;
+  if (Object(token) === token) return serialOf(token as object);
+  const text = String(token);
+  let hash = 2;
+  for (let i = 0; i < text.length; i++) hash = mix(hash, text.charCodeAt(i));
+  return hash;
 }
 
 /** A tree as its tensors, and as tokens that stand for everything about it but their values. */
@@ -24,38 +55,93 @@ export class Flattened {
   readonly tokens: unknown[] = [];
   /** Each once. A variable is a token instead, since it is the same one whatever it holds. */
   readonly tensors: Tensor[] = [];
-  /** What it holds that could change unseen, such as "a Map". */
+  /** Its tensors, arrays and objects, each once. The tree itself comes first. */
+  readonly parts: object[] = [];
+  /** What it holds that could change unseen, such as "an instance of Map". */
   opaque: string | undefined;
+  private plainValues = 0;
+  /** The places in `parts`, once there are too many to search. */
+  private places: Map<object, number> | undefined;
 
-  constructor(tree: unknown) {
+  /** For a result, `args` are the arguments: an array or object of theirs is not looked into. */
+  constructor(
+    tree: unknown,
+    private readonly args?: Flattened,
+  ) {
     this.add(tree, 0);
   }
 
+  /** Equal for equal tokens. It fits a small integer, which makes it a quick key. */
+  hash(): number {
+    let hash = 0;
+    for (const token of this.tokens) hash = mix(hash, hashOf(token));
+    return hash >> 2;
+  }
+
+  /** Its place in `parts`, or -1. */
+  placeOf(part: unknown): number {
+    if (!this.places) return this.parts.indexOf(part as object);
+    return this.places.get(part as object) ?? -1;
+  }
+
   private add(value: unknown, depth: number): void {
-    const { tokens, tensors } = this;
+    const { tokens } = this;
     if (this.opaque) return;
-    if (typeof value !== 'object' || value === null || value instanceof Variable) {
+    if (typeof value !== 'object' || value === null) {
       tokens.push(value);
-    } else if (value instanceof Tensor) {
-      const known = tensors.indexOf(value);
-      const index = known < 0 ? tensors.push(value) - 1 : known;
-      tokens.push(TENSOR, index, value.dtype, value.shape.length);
-      for (const extent of value.shape) tokens.push(extent);
-    } else if (depth === MAX_DEPTH) {
-      this.opaque = 'a cycle';
-    } else if (Array.isArray(value) || isTypedArray(value)) {
+      if (!this.args && ++this.plainValues > MAX_PLAIN_VALUES) {
+        this.opaque = `more than ${MAX_PLAIN_VALUES} plain values`;
+      }
+      return;
+    }
+    const isTensor = value instanceof Tensor;
+    const place = this.placeOf(value);
+    if (isTensor && value instanceof Variable) tokens.push(value);
+    else if (isTensor && place >= 0) tokens.push(AGAIN, place);
+    else if (isTensor) this.addTensor(value);
+    else if (this.args && this.args.placeOf(value) >= 0) {
+      tokens.push(ARGUMENT, this.args.placeOf(value));
+    } else if (depth === MAX_DEPTH) this.opaque = 'a cycle';
+    else {
+      if (place >= 0) tokens.push(AGAIN, place);
+      else this.addPart(value);
+      this.addContents(value, depth + 1);
+    }
+  }
+
+  private addTensor(tensor: Tensor): void {
+    this.addPart(tensor);
+    this.tensors.push(tensor);
+    this.tokens.push(TENSOR, tensor.dtype, tensor.shape.length);
+    for (const extent of tensor.shape) this.tokens.push(extent);
+  }
+
+  private addContents(value: object, depth: number): void {
+    const { tokens } = this;
+    if (Array.isArray(value) || isTypedArray(value)) {
+      if (!this.args && value.length > MAX_LIST && typeof value[0] === 'number') {
+        this.opaque = `a list of more than ${MAX_LIST} numbers`;
+        return;
+      }
       tokens.push(LIST, value.constructor, value.length);
-      for (let i = 0; i < value.length; i++) this.add(value[i], depth + 1);
+      for (let i = 0; i < value.length; i++) this.add(value[i], depth);
     } else if (isPlainObject(value)) {
       const keys = Object.keys(value);
       tokens.push(OBJECT, keys.length);
       for (const key of keys) {
         tokens.push(key);
-        this.add(value[key], depth + 1);
+        this.add(value[key], depth);
       }
     } else {
       this.opaque = `an instance of ${value.constructor?.name}`;
     }
+  }
+
+  private addPart(part: object): void {
+    const { parts } = this;
+    if (parts.length === 32) this.places = new Map(parts.map((known, i) => [known, i]));
+    this.places?.set(part, parts.length);
+    parts.push(part);
   }
 }
 
@@ -65,25 +151,13 @@ export function areSame(a: ArrayLike<unknown>, b: ArrayLike<unknown>): boolean {
   return true;
 }
 
-/** A copy of a tree that is not opaque, with `replace` applied to all but its arrays and objects. */
-export function mapLeaves<T>(tree: T, replace: (leaf: unknown) => unknown): T {
-  if (Array.isArray(tree)) return tree.map((item) => mapLeaves(item, replace)) as T;
-  if (!isPlainObject(tree)) return replace(tree) as T;
-  const entries = Object.entries(tree).map(([key, item]) => [key, mapLeaves(item, replace)]);
+/** A copy of a tree that is not opaque, but with each part that `replace` has another for. */
+export function copyTree<T>(tree: T, replace: (part: unknown) => unknown): T {
+  const other = replace(tree);
+  if (other !== undefined) return other as T;
+  if (isTypedArray(tree)) return tree.slice() as T;
+  if (Array.isArray(tree)) return tree.map((item) => copyTree(item, replace)) as T;
+  if (!isPlainObject(tree)) return tree;
+  const entries = Object.entries(tree).map(([key, item]) => [key, copyTree(item, replace)]);
   return Object.fromEntries(entries) as T;
-}
-
-/** The tree with those leaves replaced that `swaps` has. A part with none stays the object it was. */
-export function swapLeaves<T>(tree: T, swaps: ReadonlyMap<unknown, unknown>, depth = 0): T {
-  if (depth === MAX_DEPTH || !(Array.isArray(tree) || isPlainObject(tree))) {
-    return (swaps.get(tree) ?? tree) as T;
-  }
-  let copy: Record<string, unknown> | undefined;
-  for (const [key, item] of Object.entries(tree)) {
-    const swapped = swapLeaves(item, swaps, depth + 1);
-    if (Object.is(swapped, item)) continue;
-    copy ??= Object.assign(Array.isArray(tree) ? [] : {}, tree) as Record<string, unknown>;
-    copy[key] = swapped;
-  }
-  return (copy ?? tree) as T;
 }

@@ -6,7 +6,15 @@ import type {
 } from '@tensorflow/tfjs-core';
 import { parseChoice } from '../../common/options.js';
 import { isExtent, MAX_ELEMENTS, show } from '../../common/shapes.js';
-import { runIntegerProgression, runMultinomial, runProgression } from '../commands.js';
+import { flat } from '../command-writer.js';
+import {
+  type Distribution,
+  runIntegerProgression,
+  runMultinomial,
+  runProgression,
+  runRandom,
+} from '../commands.js';
+import { kernelNameOf } from '../compound.js';
 import type { NativeKernel } from './kernel.js';
 
 const range: NativeKernel<object, RangeAttrs> = {
@@ -56,4 +64,15 @@ const multinomial: NativeKernel<{ logits: TensorInfo }, MultinomialAttrs> = {
   },
 };
 
-export const generatorKernels: NativeKernel[] = [range, linSpace, multinomial];
+type RandomAttrs = { shape: number[]; distribution: Distribution; first: number; second: number };
+
+const random: NativeKernel<{ seed: TensorInfo }, RandomAttrs> = {
+  name: kernelNameOf('random'),
+  run(call, { seed }, { shape, ...parameters }) {
+    const output = call.output(shape, 'float32');
+    runRandom(call, { ...parameters, seed: call.input(seed, 'int32'), output: flat(output) });
+    return output.tensor;
+  },
+};
+
+export const generatorKernels: NativeKernel[] = [range, linSpace, multinomial, random];

@@ -72,15 +72,11 @@ uint64_t Pack(std::vector<Slot>& slots) {
 
 }  // namespace
 
-Layout LayOut(const Graph& graph, std::span<const Step> steps, std::span<const Step> later,
-              size_t threads) {
+Layout LayOut(const Graph& graph, std::span<const Step> steps, size_t threads) {
   std::vector<size_t> last_use(graph.buffers.size());
   for (size_t i = 0; i < steps.size(); ++i) {
     for (const ValueId value : steps[i].reads) last_use[value] = i;
     for (const ValueId value : steps[i].writes) last_use[value] = i;
-  }
-  for (const Step& step : later) {
-    for (const ValueId value : step.reads) last_use[value] = steps.size();
   }
 
   constexpr size_t kNone = SIZE_MAX;

@@ -43,9 +43,7 @@ struct Layout {
   uint64_t bytes = 0;
 };
 
-// Values whose lifetimes do not overlap share memory. Those that `later` steps read live to the
-// end.
-Layout LayOut(const Graph& graph, std::span<const Step> steps, std::span<const Step> later,
-              size_t threads);
+// Values whose lifetimes do not overlap share memory.
+Layout LayOut(const Graph& graph, std::span<const Step> steps, size_t threads);
 
 }  // namespace lanefold::planner

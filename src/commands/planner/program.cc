@@ -1,8 +1,24 @@
 #include "src/commands/planner/program.h"
 
+#include <algorithm>
 #include <utility>
 
+#include "src/base/arithmetic.h"
+
 namespace lanefold::planner {
+namespace {
+
+std::byte* At(void* block, uint64_t offset) { return static_cast<std::byte*>(block) + offset; }
+
+Status RunStep(const Step& step, Layout::Scratch place, void* arena, ThreadPool* pool) {
+  alignas(64) std::byte own_scratch[kStackScratchBytes];
+  const Buffer scratch = place.bytes > 0
+                             ? Buffer{At(arena, place.offset), static_cast<size_t>(place.bytes)}
+                             : Buffer{own_scratch, sizeof own_scratch};
+  return step.kernel->run(step.command.get(), {pool, scratch});
+}
+
+}  // namespace
 
 Program::Program(std::vector<int32_t> words, std::span<const Value> values, size_t threads)
     : words_(std::move(words)) {
@@ -21,32 +37,84 @@ Program::Program(std::vector<int32_t> words, std::span<const Value> values, size
   JoinChains(graph_, threads);
   DropDeadSteps(graph_);
 
-  prepared_layout_ = LayOut(graph_, constant_steps_, graph_.steps, threads);
-  arena_layout_ = LayOut(graph_, graph_.steps, {}, threads);
+  PlacePreparedValues(values.size());
+  needs_.resize(graph_.buffers.size());
+  preparing_layout_ = LayOut(graph_, constant_steps_, threads);
+  arena_layout_ = LayOut(graph_, graph_.steps, threads);
+  // A function may keep a thousand programs, and a run needs only the commands.
+  for (Step& step : graph_.steps) step = {step.kernel, std::move(step.command), {}, {}, {}};
+  graph_.steps.shrink_to_fit();
 }
 
-Status Program::Prepare(void* block, ThreadPool* pool) {
+// Takes the values that the constant steps leave for the others out of the temporaries.
+void Program::PlacePreparedValues(size_t recorded_values) {
+  const Uses uses(graph_);
+  for (const Step& step : constant_steps_) {
+    for (const ValueId value : step.writes) {
+      if (uses.Reads(value) == 0) continue;
+      graph_.kinds[value] = ValueKind::kConstant;
+      const size_t bytes = graph_.buffers[value].bytes;
+      if (bytes >= kLeastSharedBytes && value < recorded_values) {
+        shared_.push_back({value});
+      } else {
+        prepared_layout_.places.push_back({value, prepared_layout_.bytes});
+        prepared_layout_.bytes += RoundUp(bytes, 16);
+      }
+    }
+  }
+}
+
+size_t Program::own_bytes() const {
+  // For each step: itself, its places in a layout, and what the allocator adds.
+  constexpr size_t kStepOverhead = sizeof(Step) + 128;
+  size_t bytes = words_.size() * sizeof(int32_t) + graph_.buffers.capacity() * sizeof(Buffer);
+  for (const auto* steps : {&constant_steps_, &graph_.steps}) {
+    for (const Step& step : *steps) bytes += step.kernel->size + kStepOverhead;
+  }
+  return bytes;
+}
+
+Status Program::Prepare(void* block, void* arena, ThreadPool* pool) {
   if (!status_.ok()) return status_;
-  return RunSteps(constant_steps_, prepared_layout_, block, pool);
-}
+  Place(prepared_layout_, block);
+  Place(preparing_layout_, arena);
 
-Status Program::Run(void* arena, ThreadPool* pool) {
-  return RunSteps(graph_.steps, arena_layout_, arena, pool);
-}
+  // Working back from what is wanted finds the steps to run.
+  std::ranges::fill(needs_, Need::kNone);
+  for (const auto [value, offset] : prepared_layout_.places) needs_[value] = Need::kWanted;
+  for (const auto [value, is_filled] : shared_) {
+    needs_[value] = is_filled ? Need::kFilled : Need::kWanted;
+  }
+  const auto must_run = [&](const Step& step) {
+    return step.kernel->checks_values ||
+           std::ranges::any_of(step.writes, [&](ValueId v) { return needs_[v] == Need::kWanted; });
+  };
+  for (size_t i = constant_steps_.size(); i-- > 0;) {
+    if (!must_run(constant_steps_[i])) continue;
+    for (const ValueId value : constant_steps_[i].reads) {
+      if (needs_[value] == Need::kNone) needs_[value] = Need::kWanted;
+    }
+  }
 
-Status Program::RunSteps(std::span<const Step> steps, const Layout& layout, void* block,
-                         ThreadPool* pool) {
-  const auto at = [&](uint64_t offset) { return static_cast<std::byte*>(block) + offset; };
-  for (const auto [value, offset] : layout.places) graph_.buffers[value].data = at(offset);
-  alignas(64) std::byte own_scratch[kStackScratchBytes];
-  for (size_t i = 0; i < steps.size(); ++i) {
-    const auto [offset, bytes] = layout.scratch[i];
-    const Buffer scratch = bytes > 0 ? Buffer{at(offset), static_cast<size_t>(bytes)}
-                                     : Buffer{own_scratch, sizeof own_scratch};
-    const Status status = steps[i].kernel->run(steps[i].command.get(), {pool, scratch});
+  for (size_t i = 0; i < constant_steps_.size(); ++i) {
+    if (!must_run(constant_steps_[i])) continue;
+    const Status status = RunStep(constant_steps_[i], preparing_layout_.scratch[i], arena, pool);
     if (!status.ok()) return status;
   }
   return {};
+}
+
+Status Program::Run(void* arena, ThreadPool* pool) {
+  Place(arena_layout_, arena);
+  for (size_t i = 0; i < graph_.steps.size(); ++i) {
+    const Status status = RunStep(graph_.steps[i], arena_layout_.scratch[i], arena, pool);
+    if (!status.ok()) return status;
+  }
+  return {};
+}
+
+void Program::Place(const Layout& layout, void* block) {
+  for (const auto [value, offset] : layout.places) graph_.buffers[value].data = At(block, offset);
 }
 
 }  // namespace lanefold::planner

@@ -1,0 +1,232 @@
+// For the length of a recorded run, wraps each of TF.js's methods by which a value gets in or out.
+import {
+  engine,
+  getGradient,
+  getKernel,
+  type Optimizer,
+  type Tensor,
+  Variable,
+} from '@tensorflow/tfjs-core';
+import type { LanefoldBackend } from '../backend/backend.js';
+import { nativeKernelFuncs } from '../backend/kernel-table.js';
+import type { Recorder } from '../compile/recorder.js';
+import { RecordingCall } from '../compile/recording-call.js';
+import { supplies } from '../compile/supplied.js';
+import { isHeapDtype } from '../dtypes.js';
+import { isAsAssumed } from './hook.js';
+import { OPTIMIZER_ASSUMPTIONS, optimizerPrototypes } from './optimizers.js';
+import { Patches } from './patches.js';
+
+type Engine = ReturnType<typeof engine>;
+
+const ENGINE_METHODS = [
+  'runKernel',
+  'makeTensor',
+  'read',
+  'readSync',
+  'disposeTensor',
+  'gradients',
+];
+
+let isWatchable: boolean | undefined;
+
+/** Whether this TF.js is one whose runs can be recorded. */
+export function canWatch(): boolean {
+  isWatchable ??= isAsAssumed(
+    {
+      [`the engine's class has ${ENGINE_METHODS.join(', ')}`]: () =>
+        ENGINE_METHODS.every((name) => Object.getPrototypeOf(engine())[name] instanceof Function),
+      "the engine's state lists the variables and counts the tensors": () =>
+        engine().state.registeredVariables === engine().registeredVariables &&
+        engine().state.numTensors >= 0,
+      ...OPTIMIZER_ASSUMPTIONS,
+    },
+    'nothing is replayed',
+  );
+  return isWatchable;
+}
+
+function watchKernels(patches: Patches, backend: LanefoldBackend, recorder: Recorder): void {
+  const call = new RecordingCall(backend, recorder);
+  patches.replace(backend, 'call', call);
+  const { backendName } = engine();
+  const { registrations } = recorder;
+
+  const noteRegistrations = (name: string): void => {
+    if (!registrations.has(name)) {
+      const kernel = getKernel(name, backendName);
+      if (!nativeKernelFuncs.has(kernel.kernelFunc)) {
+        recorder.giveUp(`the kernel ${name} is not native`);
+      }
+      registrations.set(name, isStillKernel(kernel));
+    }
+    if (engine().state.gradientDepth > 0 && !registrations.has(`∇${name}`)) {
+      registrations.set(`∇${name}`, isStillGradient(name, getGradient(name)));
+    }
+  };
+
+  const engines: Engine = Object.getPrototypeOf(engine());
+  const { runKernel } = engines;
+  patches.replace(engines, 'runKernel', function (this: Engine, name, inputs, attrs) {
+    if (recorder.obstacle) return runKernel.call(this, name, inputs, attrs) as never;
+    recorder.beginKernel(name, Object.values(inputs ?? {}));
+    const { opened } = call;
+    let result: Tensor | Tensor[] | undefined;
+    try {
+      result = runKernel.call(this, name, inputs, attrs);
+    } finally {
+      // The function might catch the error, and go on as it would not for other values.
+      if (!result) recorder.giveUp(`the kernel ${name} failed`);
+    }
+    if (call.opened === opened) recorder.giveUp(`the kernel ${name} is not native`);
+    else noteRegistrations(name);
+    if (!recorder.obstacle) recorder.endKernel(Array.isArray(result) ? result : [result]);
+    return result as never;
+  });
+}
+
+// These two stand apart, so that what they return holds nothing else of the run.
+
+function isStillKernel(kernel: ReturnType<typeof getKernel>): () => boolean {
+  return () => getKernel(kernel.kernelName, kernel.backendName) === kernel;
+}
+
+function isStillGradient(name: string, gradient: unknown): () => boolean {
+  return () => getGradient(name) === gradient;
+}
+
+/** Values that come from JavaScript: constants, pictures, draws and rates. */
+function watchSources(patches: Patches, backend: LanefoldBackend, recorder: Recorder): void {
+  let isSupplying = false;
+  patches.replace(supplies, 'listener', (supply, rateOf) => {
+    isSupplying = true;
+    const tensor = supply();
+    isSupplying = false;
+    recorder.addSupplied(tensor, supply, rateOf);
+    return tensor;
+  });
+
+  const engines: Engine = Object.getPrototypeOf(engine());
+  const { makeTensor } = engines;
+  patches.replace(engines, 'makeTensor', function (this: Engine, ...args) {
+    const tensor = makeTensor.apply(this, args);
+    // Two frames may agree by chance. An op's scope has its name, in a minified TF.js too.
+    if (this.state.activeScope?.name.startsWith('fromPixels')) {
+      recorder.giveUp('it reads a picture with fromPixels');
+    }
+    if (!recorder.obstacle && !isSupplying && isHeapDtype(tensor.dtype)) {
+      recorder.addLiteral(tensor, backend.readSync(tensor.dataId) as ArrayBufferView);
+    }
+    return tensor;
+  });
+  // So may two draws from a few values.
+  patches.observe(Math, 'random', () => isSupplying || recorder.giveUp('it draws random numbers'));
+}
+
+function watchReads(patches: Patches, backend: LanefoldBackend, recorder: Recorder): void {
+  const engines: Engine = Object.getPrototypeOf(engine());
+  const backends: LanefoldBackend = Object.getPrototypeOf(backend);
+  const noting = (how: string) => (id: object) => recorder.noteRead(id, how);
+  patches.observe(engines, 'readSync', noting('dataSync or arraySync'));
+  patches.observe(engines, 'read', noting('data or array'));
+  patches.observe(backends, 'readSync', noting('readSync'));
+  patches.observe(engines, 'disposeTensor', (tensor: Tensor) => recorder.noteDisposal(tensor));
+}
+
+/**
+ * An optimizer finds each variable by its name, assigns to it, and then counts the step. If no count
+ * follows, the optimizer is of a class that we cannot see, and its rate and count would go stale.
+ * The function that this returns is for the end of the run.
+ */
+function watchSteps(patches: Patches, recorder: Recorder): () => void {
+  const found = new Set<unknown>();
+  let isStepOpen = false;
+  const expectNoStep = (): void => {
+    if (isStepOpen) {
+      recorder.giveUp(
+        'it uses an optimizer that cannot be followed, as from another copy of TF.js',
+      );
+    }
+    found.clear();
+  };
+  const { state } = engine();
+  // Variables are of the engine's copy of TF.js, which may not be ours.
+  const [variable] = Object.values(state.registeredVariables);
+  const variables: Variable = variable ? Object.getPrototypeOf(variable) : Variable.prototype;
+  patches.observe(variables, 'assign', function (this: Variable, value: Tensor) {
+    isStepOpen ||= found.has(this);
+    // An assignment that is about to be refused changes nothing.
+    const fits = value.dtype === this.dtype && `${value.shape}` === `${this.shape}`;
+    if (fits && !recorder.obstacle) recorder.noteAssignment(this, value);
+  });
+  patches.wrap(state, 'registeredVariables', (byName) => {
+    const get = (_: unknown, name: string): Variable => {
+      found.add(byName[name]);
+      return byName[name];
+    };
+    return new Proxy<typeof byName>(byName, { get });
+  });
+  patches.observe(Object.getPrototypeOf(engine()) as Engine, 'gradients', expectNoStep);
+
+  for (const optimizers of optimizerPrototypes as Set<{ incrementIterations(): void }>) {
+    // A step reads the count once. Any other read may be a schedule's.
+    let isCounting = false;
+    const iterations = Object.getOwnPropertyDescriptor(optimizers, 'iterations') ?? {};
+    patches.onUndo(() => Object.defineProperty(optimizers, 'iterations', iterations));
+    Object.defineProperty(optimizers, 'iterations', {
+      get(this: Optimizer): number {
+        if (!isCounting) recorder.giveUp("it reads an optimizer's iterations");
+        return iterations.get?.call(this);
+      },
+    });
+    const { incrementIterations } = optimizers;
+    patches.replace(optimizers, 'incrementIterations', function (this: Optimizer) {
+      recorder.noteStep(this);
+      isStepOpen = false;
+      found.clear();
+      isCounting = true;
+      incrementIterations.call(this);
+      isCounting = false;
+    });
+  }
+  return expectNoStep;
+}
+
+/** Those of the run that is under way. */
+let current: Patches | undefined;
+let isCleanUpQueued = false;
+
+export const isWatching = (): boolean => current !== undefined;
+
+function stopWatching(): void {
+  current?.undo();
+  current = undefined;
+}
+
+/** Calls `run`, and tells `recorder` all that it does. */
+export function watch<Result>(
+  backend: LanefoldBackend,
+  recorder: Recorder,
+  run: () => Result,
+): Result {
+  // A timeout skips `finally`. One task mends that, however many runs come before it.
+  if (!isCleanUpQueued) queueMicrotask(cleanUp);
+  isCleanUpQueued = true;
+  current = new Patches();
+  try {
+    watchKernels(current, backend, recorder);
+    watchSources(current, backend, recorder);
+    watchReads(current, backend, recorder);
+    const expectNoStep = watchSteps(current, recorder);
+    const result = run();
+    expectNoStep();
+    return result;
+  } finally {
+    stopWatching();
+  }
+}
+
+function cleanUp(): void {
+  isCleanUpQueued = false;
+  stopWatching();
+}
