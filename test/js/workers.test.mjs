@@ -24,7 +24,7 @@ async function run({ setUp = '', count = 3, cores = count, body, ...options }) {
      };
      const untilAllEnd = async () => { while (alive.size > 0) await sleep(10); };
      ${setUp};
-     const workers = watchWorkers(threads);
+     let workers = watchWorkers(threads);
      configure({ threads: ${count} });
      assert.ok(await tf.setBackend('lanefold'));
      const sumOnes = (rows) => tf.tidy(() => {
@@ -96,6 +96,9 @@ describe('workers', { skip, concurrency: 3 }, () => {
              tf.removeBackend('lanefold');
              await tf.setBackend('cpu');
              await untilAllEnd();
+             // The watcher has views of the heap, which in later versions of V8 keep the memory.
+             workers = threads.Worker = undefined;
+             await sleep(10);
              gc();
              assert.equal(memory.deref(), undefined);`,
     }));
@@ -162,8 +165,9 @@ describe('workers', { skip, concurrency: 3 }, () => {
       body: 'job(); await untilAllEnd(); job(); assert.equal(alive.size, 0);',
     }));
 
-  // A wasm memory alone takes 10 GiB of addresses in Node 20.
-  for (const limit of ['-v 12000000', '-v 15000000', '-d 300000']) {
+  // A wasm memory alone takes 10 GiB of addresses in Node 20. Node 26 counts its room for code as data.
+  const data = Number.parseInt(process.versions.node, 10) > 20 ? 800000 : 300000;
+  for (const limit of ['-v 12000000', '-v 15000000', `-d ${data}`]) {
     test(`cost only speed under ulimit ${limit}`, { skip: process.platform !== 'linux' }, () =>
       run({
         node: 'sh',
