@@ -81,9 +81,10 @@ RunResult RunCommand(const Command& command, ThreadPool* pool = nullptr) {
   }
   const Kernel& kernel = kUnlistedKernelOf<Command>;
   if (ElementsWritten(command) == 0 && !kernel.checks_values) return {};
-  const size_t threads = pool != nullptr ? 3 : 1;
-  const auto bytes =
-      static_cast<size_t>(kernel.scratch_bytes ? kernel.scratch_bytes(&command, threads) : 0);
+  size_t bytes = 0;
+  if constexpr (requires { &Command::ScratchBytes; }) {
+    bytes = static_cast<size_t>(command.ScratchBytes(/*threads=*/pool != nullptr ? 3 : 1));
+  }
   // Guarded bytes end at a page, so a multiple of 16 aligns their start.
   const GuardedBytes scratch((bytes + 15) & ~size_t{15});
   return {kernel.run(&command, {pool, {scratch.data(), bytes}})};
