@@ -76,8 +76,8 @@ bool HasPlainArea(const Boxes& one) {
 // returns whether it may still be chosen. The latest come first, since boxes that overlap tend to
 // have similar scores.
 template <auto kOverlaps>
-bool Survives(Candidate& candidate, const Boxes& box, const Boxes* chosen, size_t count,
-              const Suppression& rule) {
+LANEFOLD_INLINE bool Survives(Candidate& candidate, const Boxes& box, const Boxes* chosen,
+                              size_t count, const Suppression& rule) {
   const size_t first = candidate.compared;
   candidate.compared = static_cast<uint32_t>(count);
   for (size_t group = (count + 3) / 4; group-- > first / 4;) {
@@ -92,6 +92,14 @@ bool Survives(Candidate& candidate, const Boxes& box, const Boxes* chosen, size_
     if (!(candidate.score > rule.score_threshold)) return false;
   }
   return true;
+}
+
+// This is out of line, with a box of its own, so that the usual path keeps its box in registers.
+[[gnu::noinline]] bool SurvivesWidely(Candidate& candidate, const float* corners,
+                                      const Boxes* chosen, size_t count, const Suppression& rule) {
+  Boxes box;
+  box.Set(0, corners);
+  return Survives<WideOverlaps>(candidate, box, chosen, count, rule);
 }
 
 }  // namespace
@@ -124,9 +132,8 @@ void SuppressCommand::Run(const Context& context) const {
     const float* corners = boxes.data() + 4 * static_cast<size_t>(best.index);
     Boxes box;
     box.Set(0, corners);
-    const bool survives = HasPlainArea(box)
-                              ? Survives<Overlaps>(best, box, chosen, taken, rule)
-                              : Survives<WideOverlaps>(best, box, chosen, taken, rule);
+    const bool survives = HasPlainArea(box) ? Survives<Overlaps>(best, box, chosen, taken, rule)
+                                            : SurvivesWidely(best, corners, chosen, taken, rule);
     if (!survives) continue;
     if (best.score != score) {
       std::push_heap(heap, ++end);
