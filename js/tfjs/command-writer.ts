@@ -8,7 +8,7 @@ export interface Operand {
   readonly dtype: HeapDtype;
   readonly shape: readonly number[];
   readonly size: number;
-  /** What a recorder knows it by. */
+  /** While a function is recorded, this tells the recorder which of its values the operand is. */
   readonly origin?: unknown;
 }
 
@@ -107,7 +107,7 @@ export abstract class CommandWriter {
     throw new RangeError(`${this.op}: ${show(value)} is not an integer in [0, ${MAX_ELEMENTS}]`);
   }
 
-  /** Makes room for `count` more words. None asks for more than there are at first. */
+  /** Makes room for `count` more words. No caller asks for more than the initial capacity. */
   private reserve(count: number): Int32Array {
     if (this.wordCount + count > this.words.length) {
       const words = new Int32Array(2 * this.words.length);
