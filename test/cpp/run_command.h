@@ -79,7 +79,8 @@ RunResult RunCommand(const Command& command, ThreadPool* pool = nullptr) {
     std::fprintf(stderr, "The command fails its Check: %s\n", __PRETTY_FUNCTION__);
     std::abort();
   }
-  const Kernel& kernel = kUnlistedKernelOf<Command>;
+  // If this were a constant, GCC would warn that the test of `scratch_bytes` has one outcome.
+  Kernel kernel = kUnlistedKernelOf<Command>;
   if (ElementsWritten(command) == 0 && !kernel.checks_values) return {};
   size_t bytes = 0;
   if constexpr (requires { &Command::ScratchBytes; }) {
