@@ -23,6 +23,10 @@ inline constexpr bool kHasFma = false;
 LANEFOLD_INLINE F32x4 MultiplyAdd(F32x4 a, F32x4 b, F32x4 sum) { return sum + a * b; }
 #endif
 
+// Turns a sum of -0 into 0. Only fma makes one, from a product that underflows, and whether it
+// stays depends on the zero products that follow, which one loop skips and another does not.
+LANEFOLD_INLINE F32x4 DropSignOfZero(F32x4 sum) { return kHasFma ? sum + Splat(0.0f) : sum; }
+
 // The same pointer, with its history hidden. The compiler would otherwise rewrite a loop's
 // addresses as sums that may wrap, and such a sum cannot be the constant offset of a wasm load.
 template <class T>

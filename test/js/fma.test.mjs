@@ -134,6 +134,36 @@ describe('fma', { concurrency: 2 }, () => {
     assert.deepEqual(await run({ fma: true }, RELAXED, body), [1, 1]);
   });
 
+  test('gives a sum that underflows the same sign, whatever is skipped or packed', async () => {
+    // Every sum is of zeros and of one product that underflows from below, first or last.
+    const body = `
+      const signs = new Set();
+      for (const at of [0, 255]) {
+        const weights = tf.fill([256, 128], -1e-30);
+        const mixed = tf.tile(tf.tensor([-1e-30, 1e-30], [2, 1]), [128, 128]);
+        const row = tf.mul(tf.oneHot([at], 256), 1e-30);
+        const bias = tf.fill([128], -0);
+        for (const b of [weights, mixed]) {
+          for (const count of [4, 65]) {
+            const sparse = tf.tile(row, [count, 1]);
+            const amongDense = tf.concat([row, tf.ones([count - 1, 256])]);
+            for (const a of [sparse, sparse, sparse, amongDense]) {
+              for (const y of [tf.matMul(a, b), tf.fused.matMul({ a, b, bias })]) {
+                signs.add(String(1 / y.dataSync()[0]));
+              }
+            }
+          }
+        }
+      }
+      const [x, filter] = [tf.fill([1, 9, 9, 16], 1e-30), tf.fill([3, 3, 16, 1], -1e-30)];
+      for (const activation of ['linear', 'relu']) {
+        const y = tf.fused.depthwiseConv2d({ x, filter, strides: 1, pad: 'same', activation });
+        for (const value of y.dataSync()) signs.add(String(1 / value));
+      }
+      print([...signs]);`;
+    assert.deepEqual(await run({}, RELAXED, body), ['Infinity']);
+  });
+
   test('must be a flag, and set before the start', async () => {
     const body = `assert.throws(() => configure({ fma: 1 }), /fma must be true or false/);
                   assert.throws(() => configure({ fma: false }), /fma must be set before/);

@@ -6,6 +6,7 @@
 
 #include <cstddef>
 
+#include "src/base/inner_loop.h"
 #include "src/base/simd.h"
 
 namespace lanefold::depthwise {
@@ -38,7 +39,8 @@ struct Finish {
     if (bias != nullptr) {
       for (size_t i = 0; i < kCount; ++i) sums[i] = sums[i] + Load(bias + channel + i * gap);
     }
-    // A sum starts at +0 and so is never -0, which lets a plain maximum stand for Relu.
+    for (F32x4& sum : sums) sum = DropSignOfZero(sum);
+    // No sum is -0 now, which lets a plain maximum stand for Relu.
     if (rectifies) {
       for (F32x4& sum : sums) sum = Min(Max(sum, F32x4{}), ceiling);
     }

@@ -18,7 +18,8 @@ namespace {
           sums[j] = MultiplyAdd(LoadSplat(scale), Load(across + 4 * j), sums[j]);
         }
       }
-      for (size_t j = 0; j < 4; ++j) Store(output + row * row_stride + column + 4 * j, sums[j]);
+      for (size_t j = 0; j < 4; ++j)
+        Store(output + row * row_stride + column + 4 * j, DropSignOfZero(sums[j]));
     }
   }
 }
@@ -47,7 +48,7 @@ LANEFOLD_INLINE void MultiplyDown(const Tile& tile, const Series series, size_t 
       LANEFOLD_UNROLL
       for (size_t i = 0; i < 4; ++i) {
         if (row + i == rows.count) break;
-        StoreUpTo(to + product * series.output_step + i * row_stride, sums[i],
+        StoreUpTo(to + product * series.output_step + i * row_stride, DropSignOfZero(sums[i]),
                   columns.count - column);
       }
     }

@@ -36,6 +36,9 @@ struct Block {
     };
     float* const output = panel.output;
     const uint32_t steps = panel.steps;
+    // Neither an earlier sum nor a bias is ever -0, so adding either drops the sign of a zero too.
+    if (kHasFma && !(steps & (kAccumulate | kAddBias)))
+      Update([](F32x4 x, size_t, size_t) { return DropSignOfZero(x); });
     if (steps & kAccumulate) add(output);
     if (steps & kAddBias) Update([&](F32x4 x, size_t, size_t j) { return x + panel.bias[j]; });
     if (steps & (kNormalize | kAddResidual | kSlope)) {

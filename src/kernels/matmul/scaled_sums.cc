@@ -65,7 +65,7 @@ void MultiplyByScaledSums(const Tile& tile) {
   for (size_t row = 0; row < rows; ++row) {
     for (size_t rest = k; rest < tile.depth; ++rest) AddScaled<1, 1>(tile, row, rest, sums);
     for (size_t column = 0; column < tile.columns.count; column += 4) {
-      Deliver(tile, row, column, Load(sums[row].values + column));
+      Deliver(tile, row, column, DropSignOfZero(Load(sums[row].values + column)));
     }
   }
 }

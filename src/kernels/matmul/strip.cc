@@ -47,7 +47,7 @@ void Strip::PrepareEpilogue(Range columns) {
   const float zero = rectifies ? 0.0f : -0.0f;
   if (epilogue.bias != nullptr) {
     panel_.steps |= kAddBias;
-    Copy(epilogue.bias, columns, zero, panel_.bias);
+    Copy(epilogue.bias, columns, 0.0f, panel_.bias);
   } else if (rectifies) {
     panel_.steps |= kAddBias;
     Copy(kZeros, {0, columns.size}, zero, panel_.bias);
