@@ -1,5 +1,4 @@
 // Speeds as an SVG: one panel for each case, one bar for each contender.
-import { text } from './plot.js';
 
 export interface Bar {
   name: string;
@@ -13,6 +12,10 @@ const PANEL_WIDTH = 180;
 const VALUE_WIDTH = 50;
 const ROW_HEIGHT = 21;
 const HEADER_HEIGHT = 58;
+
+function text(x: number, y: number, content: string, attributes = ''): string {
+  return `<text x="${x.toFixed(1)}" y="${y.toFixed(1)}" ${attributes}>${content}</text>`;
+}
 
 /** Every panel has the same contenders, and the same scale. */
 export function plotBars(title: string, panels: ReadonlyMap<string, readonly Bar[]>): string {

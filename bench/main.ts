@@ -1,179 +1,160 @@
 // The benchmark: npm run bench -- [SECTION...] [OPTION...]. It prints Markdown.
+import { writeFileSync } from 'node:fs';
 import { cpus } from 'node:os';
-import { configure } from 'lanefold';
-import { OPTIONS_HELP, type Options, parseOptions } from './options.js';
+import { parseArgs } from 'node:util';
+import { buildTargets } from '../scripts/lib/cmake.mjs';
+import { BROWSERS, findBrowser } from '../test/support/browser.mjs';
+import { installPeers, unpack } from './assets.js';
+import { plotBars } from './bar-chart.js';
+import { parseWorkload } from './contenders/workload.js';
+import { browserHost, type Host, nodeHost, type Runner } from './harness/hosts.js';
+import { type Contender, isOurs, type Job, type Trial } from './harness/job.js';
+import { race } from './harness/race.js';
+import { printRace, type Row, ratio, showProgress } from './harness/report.js';
+import { type Settings, SUITES } from './jobs/index.js';
+import { type Race, SECTIONS } from './sections.js';
 
-interface Section {
-  /** Loaded only if chosen, so that no section needs what another does, built or in memory. */
-  load(): Promise<(options: Options) => Promise<void>>;
-  about: string;
-  /** Left out of the default run, for its time or for what it needs installed. */
-  onRequest?: boolean;
+const USAGE = `usage: npm run bench -- [SECTION...] [OPTION...]
+sections (all of them, unless some are named):
+${Object.entries(SECTIONS)
+  .map(([name, { about }]) => `  ${name.padEnd(16)}${about}`)
+  .join('\n')}
+options:
+  --filter REGEX  only the rows whose table, group or name matches, ignoring case
+  --with LIST     only these contenders beside the first of ours, such as wasm,limit
+  --time MS       how long each contender is timed on each row
+  --case SPEC     a workload in place of the list, as in sum:1024x17:0 or max:8x8x8:0,2:int32;
+                  may be repeated
+  --browser NAME  ${BROWSERS.join(' or ')}, in place of Node
+  --threads N     for the section on threads, in place of 2
+  --plot FILE     draw the speeds of rivals as an SVG`;
+
+const INSTALLED: Contender[] = ['onnxruntime-web', 'LiteRT.js', 'jax-js', 'numpy-ts', 'd3-array'];
+
+function oneOf<Name extends string>(kind: string, names: readonly Name[], given: string): Name {
+  const name = names.find((known) => known === given);
+  if (name) return name;
+  throw new Error(`there is no ${kind} '${given}', only ${[...new Set(names)].join(', ')}`);
 }
 
-const SECTIONS: Record<string, Section> = {
-  workloads: {
-    load: async () => (await import('./sections/workloads.js')).workloads,
-    about: 'single ops, beside the stock backends and other libraries',
-  },
-  sweep: {
-    load: async () => (await import('./sections/sweep.js')).sweep,
-    about: 'sum, max and argmax over hundreds of shapes, beside the limit',
-  },
-  shapes: {
-    load: async () => (await import('./sections/shapes.js')).shapes,
-    about: 'seeded shapes of the most awkward classes, beside the limit and stock wasm',
-  },
-  jobs: {
-    load: async () => (await import('./sections/jobs.js')).jobs,
-    about: 'whole jobs, on lanefold and under accelerate(), beside stock wasm',
-  },
-  zoo: {
-    load: async () => (await import('./sections/zoo.js')).zoo,
-    about: 'twelve pretrained models, beside stock wasm',
-  },
-  'zoo-layers': {
-    load: async () => (await import('./sections/zoo.js')).zooLayers,
-    about: "the models' time by kernel and by layer shape, beside stock's",
-    onRequest: true,
-  },
-  compile: {
-    load: async () => (await import('./sections/compile.js')).compiled,
-    about: 'programs under compile(), beside the same op by op',
-  },
-  layers: {
-    load: async () => (await import('./sections/layers.js')).layerSweep,
-    about: 'convolutions and matrix products by class of shape, beside stock wasm',
-  },
-  'zoo-threads': {
-    load: async () => (await import('./sections/threads.js')).zooThreads,
-    about: 'the models on one thread beside two, or --threads',
-    onRequest: true,
-  },
-  'zoo-pinned': {
-    load: async () => (await import('./sections/threads.js')).zooPinned,
-    about: 'the models on one thread beside eight, all on one core',
-    onRequest: true,
-  },
-  'zoo-startup': {
-    load: async () => (await import('./sections/zoo-startup.js')).zooStartup,
-    about: "the time from import to a model's first result, and the peak heap, beside stock's",
-    onRequest: true,
-  },
-  'zoo-isolated': {
-    load: async () => (await import('./sections/chromium.js')).zooIsolated,
-    about: 'the models on an isolated page in Chromium, beside threaded stock wasm',
-    onRequest: true,
-  },
-  rivals: {
-    load: async () => (await import('./sections/chromium.js')).rivals,
-    about: 'four networks in Chromium, beside LiteRT.js, onnxruntime-web and stock wasm',
-    onRequest: true,
-  },
-  fused: {
-    load: async () => (await import('./sections/fused.js')).fused,
-    about: 'lanefold/ops, beside the same in TF.js ops on stock wasm',
-  },
-  training: {
-    load: async () => (await import('./sections/training.js')).training,
-    about: 'training steps and spectrograms, beside the cpu backend',
-  },
-  fft: {
-    load: async () => (await import('./sections/fft.js')).fft,
-    about: 'tf.fft beside FFT libraries, and awkward lengths beside powers of two',
-  },
-  accuracy: {
-    load: async () => (await import('./sections/accuracy.js')).accuracy,
-    about: 'error by length and orientation, beside the stock backends',
-  },
-  threads: {
-    load: async () => (await import('./sections/threads.js')).threads,
-    about: 'one thread beside two',
-  },
-  stream: {
-    load: async () => (await import('./sections/stream.js')).stream,
-    about: 'lanefold/core on 6 GiB, and on arrays, beside a plain copy',
-  },
-  stats: {
-    load: async () => (await import('./sections/stats.js')).stats,
-    about: "lanefold/core's statistics, beside d3-array, numpy-ts and plain loops",
-  },
-  startup: {
-    load: async () => (await import('./sections/startup.js')).startup,
-    about: 'sizes, and the time from import to first result',
-  },
-  data: {
-    load: async () => (await import('./sections/data.js')).data,
-    about: 'gaps, masks, zeros and extreme magnitudes, beside plain data and the peers',
-    onRequest: true,
-  },
-  profile: {
-    load: async () => (await import('./sections/jobs.js')).profile,
-    about: "the jobs' slowest kernels",
-    onRequest: true,
-  },
-  kernels: {
-    load: async () => (await import('./sections/kernels.js')).kernels,
-    about: 'what accelerate() replaces, beside stock',
-    onRequest: true,
-  },
-  images: {
-    load: async () => (await import('./sections/images.js')).images,
-    about: 'the kernels for images, coordinates, searching and counting, beside stock',
-    onRequest: true,
-  },
-  pools: {
-    load: async () => (await import('./sections/pools.js')).pools,
-    about: 'pooling, dilation, LRN and their gradients, beside stock',
-    onRequest: true,
-  },
-  browsers: {
-    load: async () => (await import('./sections/browsers.js')).browsers,
-    about: 'the workloads in Chromium and Firefox',
-    onRequest: true,
-  },
-  scaling: {
-    load: async () => (await import('./sections/scaling.js')).scaling,
-    about: 'ten times the data',
-    onRequest: true,
-  },
-};
-
-function usage(): string {
-  const lines = Object.entries(SECTIONS).map(
-    ([name, { about, onRequest }]) => `  ${(name + (onRequest ? '*' : '')).padEnd(16)}${about}`,
+function parseOptions() {
+  const text = { type: 'string' } as const;
+  const { values, positionals } = parseArgs({
+    allowPositionals: true,
+    options: {
+      ...{ filter: text, with: text, time: text, browser: text, threads: text, plot: text },
+      case: { ...text, multiple: true },
+    },
+  });
+  const budget = values.time === undefined ? undefined : Number(values.time);
+  if (budget !== undefined && !(budget > 0 && Number.isFinite(budget))) {
+    throw new Error(`--time must be a positive number, not '${values.time}'`);
+  }
+  const settings: Settings = { threads: Number(values.threads ?? 2), cases: values.case ?? [] };
+  if (!(Number.isInteger(settings.threads) && settings.threads > 0)) {
+    throw new Error(`--threads must be a positive whole number, not '${values.threads}'`);
+  }
+  settings.cases.forEach(parseWorkload);
+  const sections = Object.keys(SECTIONS);
+  const races = (positionals.length > 0 ? positionals : sections).flatMap(
+    (name) => SECTIONS[oneOf('section', sections, name)].races,
   );
-  return [
-    'usage: npm run bench -- [SECTION... | all] [OPTION...]',
-    'sections (* runs only when named, or with all):',
-    ...lines,
-    'options:',
-    OPTIONS_HELP,
-  ].join('\n');
+  const contenders = races.flatMap((each) => each.contenders);
+  return {
+    races,
+    settings,
+    budget,
+    filter: new RegExp(values.filter ?? '', 'i'),
+    only: values.with?.split(',').map((name) => oneOf('contender', contenders, name)),
+    browser: values.browser === undefined ? undefined : oneOf('browser', BROWSERS, values.browser),
+    plot: values.plot,
+  };
 }
 
-function chooseSections(names: string[]): Section[] {
-  if (names.length === 0) return Object.values(SECTIONS).filter(({ onRequest }) => !onRequest);
-  if (names.includes('all')) return Object.values(SECTIONS);
-  const unknown = names.find((name) => !Object.hasOwn(SECTIONS, name));
-  if (unknown) throw new Error(`there is no section '${unknown}'`);
-  return names.map((name) => SECTIONS[name]);
-}
-
-function readCommandLine(args: string[]): { sections: Section[]; options: Options } {
+function readCommandLine(): ReturnType<typeof parseOptions> {
   try {
-    const { sections, options } = parseOptions(args);
-    return { sections: chooseSections(sections), options };
+    return parseOptions();
   } catch (error) {
-    const wantsHelp = args.includes('--help');
-    console.error(wantsHelp ? usage() : `${(error as Error).message}\n\n${usage()}`);
+    const wantsHelp = process.argv.includes('--help');
+    console.error(wantsHelp ? USAGE : `${(error as Error).message}\n\n${USAGE}`);
     process.exit(wantsHelp ? 0 : 2);
   }
 }
 
-const { sections, options } = readCommandLine(process.argv.slice(2));
-configure({ threads: options.threads });
-const machine = `${cpus()[0]?.model.trim()}, ${cpus().length} cores`;
-const threads = options.threads === 1 ? 'one thread' : `${options.threads} threads for lanefold`;
-console.log(`# Lanefold benchmark\n\nNode ${process.versions.node} on ${machine}; ${threads}.`);
-for (const section of sections) await (await section.load())(options);
+const options = readCommandLine();
+
+/** `jobs` are by their place in the suite, which is how a runner is told of them. */
+async function raceAll(rules: Race, jobs: [number, Job][], host: Host): Promise<Row[]> {
+  const runners = new Map<Contender, Runner>();
+  const closeAll = async () => {
+    for (const runner of runners.values()) await runner.close();
+    runners.clear();
+  };
+  const setUp = async (contender: Contender, index: number): Promise<Trial | undefined> => {
+    const runner = runners.get(contender) ?? (await host.open());
+    if (!runners.has(contender)) {
+      runners.set(contender, runner);
+      await runner.ask('start', contender, rules.suite, options.settings);
+    }
+    if (!(await runner.ask('setUp', index))) return undefined;
+    return {
+      time: (calls) => runner.ask('time', calls),
+      result: () => runner.ask('result'),
+      dispose: () => runner.ask('dispose'),
+    };
+  };
+  const rows: Row[] = [];
+  try {
+    for (const [index, job] of jobs) {
+      showProgress(job.name);
+      rows.push({ job, outcomes: await race(job, rules, (contender) => setUp(contender, index)) });
+      if (rules.restarts) await closeAll();
+    }
+  } finally {
+    showProgress('');
+    await closeAll();
+    await host.close?.();
+  }
+  return rows;
+}
+
+function plot(file: string, rows: Row[], contenders: Contender[], where: string): void {
+  const barsOf = ({ outcomes }: Row) =>
+    contenders.map((name) => ({
+      name,
+      ours: isOurs(name),
+      speed: ratio('wasm', name).of(outcomes),
+    }));
+  const title = `Speed over TF.js's stock wasm backend, in ${where} on one thread (higher is better)`;
+  writeFileSync(file, plotBars(title, new Map(rows.map((row) => [row.job.name, barsOf(row)]))));
+}
+
+async function run(stated: Race): Promise<void> {
+  const { title, suite, figures, packages = [], host: where = options.browser ?? 'node' } = stated;
+  const jobs = [...(await SUITES[suite](options.settings)).entries()].filter(
+    ([, { name, group }]) => [title, group ?? name, name].some((text) => options.filter.test(text)),
+  );
+  if (jobs.length === 0) return;
+  console.log(`\n## ${title}\n`);
+  if (where !== 'node' && !findBrowser(where))
+    return console.log(`Skipped: ${where} is not on PATH.`);
+
+  const ours = stated.contenders.find(isOurs);
+  const contenders = stated.contenders.filter(
+    (name) => name === ours || (options.only?.includes(name) ?? true),
+  );
+  for (const name of packages) await unpack(name);
+  if (contenders.some((name) => INSTALLED.includes(name))) await installPeers();
+  if (contenders.includes('limit')) await buildTargets('wasm', ['limit']);
+  await stated.before?.();
+
+  const host = await (where === 'node' ? nodeHost() : browserHost(where));
+  console.log(`In ${host.name}.\n`);
+  const budget = stated.budget && (options.budget ?? stated.budget);
+  const rows = await raceAll({ ...stated, contenders, budget }, jobs, host);
+  printRace(rows, contenders, figures);
+  if (options.plot && suite === 'rivals') plot(options.plot, rows, contenders, 'Chromium');
+}
+
+console.log(`# Lanefold benchmark\n\n${cpus()[0]?.model.trim()}, ${cpus().length} cores.`);
+for (const each of options.races) await run(each);

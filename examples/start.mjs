@@ -3,6 +3,7 @@
 import * as tf from '@tensorflow/tfjs';
 import '@tensorflow/tfjs-backend-wasm';
 import { compile } from 'lanefold';
+import { measure, timer } from '../bench/measure.mjs';
 
 tf.enableProdMode(); // Keeps the cpu backend's advice out of the tables.
 
@@ -76,20 +77,15 @@ const EXAMPLES = [
  * Runs an example on the current backend for about a third of a second.
  * @param {Example} example
  * @param {Float32Array} values
- * @returns {{ result: number[], milliseconds: number }} The time is that of the fastest run.
  */
-function run({ shape, compute, compiles }, values) {
+async function run({ shape, compute }, values) {
   const x = tf.tensor(values, shape);
-  const deadline = performance.now() + 300;
-  let milliseconds = Number.POSITIVE_INFINITY;
   /** @type {number[]} */
   let result = [];
-  const leastRuns = compiles ? 5 : 2; // compile() spends the first ones recording.
-  for (let runs = 0; runs < leastRuns || performance.now() < deadline; runs++) {
-    const start = performance.now();
+  const once = () => {
     result = tf.tidy(() => [...compute(x).dataSync()]);
-    milliseconds = Math.min(milliseconds, performance.now() - start);
-  }
+  };
+  const [milliseconds] = await measure([timer(once)], 300);
   x.dispose();
   return { result, milliseconds };
 }
@@ -119,7 +115,7 @@ for (const example of EXAMPLES) {
   let ours = 0;
   for (const { name, backend, compute } of rows) {
     if (!(await tf.setBackend(backend))) throw new Error(`the ${backend} backend did not start`);
-    const { result, milliseconds } = run({ ...example, compute }, values);
+    const { result, milliseconds } = await run({ ...example, compute }, values);
     const comparison = ours ? `${Number((milliseconds / ours).toPrecision(2))}× as long` : '';
     ours ||= milliseconds;
     const shown = result.map((value) => Number(value.toPrecision(7))).join(', ');

@@ -1,6 +1,7 @@
-import type { LoadedWorkload, Op, Values } from '../cases/workload.js';
-import { timeAsyncCalls } from '../harness/measure.js';
-import type { Contender } from '../harness/race.js';
+import { inPeers } from '../files.js';
+import type { Trial } from '../harness/job.js';
+import { asyncTimer } from '../measure.mjs';
+import type { LoadedWorkload, Op, Values } from './workload.js';
 
 // The peers are not installed when types are checked, so each declares what it uses of its own.
 interface JaxArray {
@@ -21,29 +22,32 @@ interface Jax {
   };
 }
 
+let library: Jax | undefined;
+
+async function start(): Promise<Jax> {
+  // On an isolated page it would start threads.
+  Object.assign(globalThis, { Worker: undefined });
+  const jax: Jax = await import(inPeers('@jax-js/jax/dist/index.js'));
+  await jax.init('wasm');
+  jax.defaultDevice('wasm');
+  return jax;
+}
+
 /** jax-js on its wasm device, with each op compiled by `jit`. */
-export async function jax(folder: URL): Promise<Contender<LoadedWorkload>> {
-  const library: Jax = await import(new URL('@jax-js/jax/dist/index.js', folder).href);
-  await library.init('wasm');
-  library.defaultDevice('wasm');
-  const np = library.numpy;
+export async function jaxTrial({ op, input, shape, dtype, axes }: LoadedWorkload): Promise<Trial> {
+  library ??= await start();
+  const { numpy, nn, jit } = library;
+  const x = numpy.array(dtype === 'bool' ? new Int32Array(input) : input, { shape, dtype });
+  const compute = jit((x) => {
+    if (op === 'softmax') return nn.softmax(x, axes[0]);
+    return numpy[op](x, op === 'argmax' || op === 'cumsum' ? axes[0] : axes);
+  });
   return {
-    name: 'jax',
-    async prepare({ op, input, shape, dtype, axes }) {
-      const x = np.array(dtype === 'bool' ? new Int32Array(input) : input, { shape, dtype });
-      const compute = library.jit((x) => {
-        if (op === 'softmax') return library.nn.softmax(x, axes[0]);
-        return np[op](x, op === 'argmax' || op === 'cumsum' ? axes[0] : axes);
-      });
-      const run = async () => (await compute(x.ref).blockUntilReady()).dispose();
-      return {
-        time: (calls) => timeAsyncCalls(calls, run),
-        result: () => compute(x.ref).data(),
-        dispose() {
-          compute.dispose();
-          x.dispose();
-        },
-      };
+    time: asyncTimer(async () => (await compute(x.ref).blockUntilReady()).dispose()),
+    result: async () => ({ outputs: [await compute(x.ref).data()] }),
+    dispose() {
+      compute.dispose();
+      x.dispose();
     },
   };
 }

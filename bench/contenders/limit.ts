@@ -1,6 +1,8 @@
-import { type LoadedWorkload, outputBytes } from '../cases/workload.js';
-import { timeCalls } from '../harness/measure.js';
-import type { Contender } from '../harness/race.js';
+import { sizeOf } from '../data.js';
+import { inProject, readBytes } from '../files.js';
+import type { Trial } from '../harness/job.js';
+import { timer } from '../measure.mjs';
+import { isReduction, type Workload } from './workload.js';
 
 /** The exports of bench/limit.cc. */
 interface Loops {
@@ -9,17 +11,14 @@ interface Loops {
 }
 
 const PAGE_BYTES = 65536;
-const roundUp = (bytes: number): number => Math.ceil(bytes / 128) * 128;
+const STEP_BYTES = 128;
+/** On fewer elements, a call's overhead is all that is measured, and the limit has none. */
+const MIN_ELEMENTS = 4096;
 
-/**
- * Loads the input, or copies it where the output is as large. With `countOutput`, it also loads as
- * many bytes as a smaller output has.
- */
-export async function limit(
-  binary: BufferSource,
-  countOutput = false,
-): Promise<Contender<LoadedWorkload>> {
-  const memory = new WebAssembly.Memory({ initial: 1, maximum: 65536, shared: true });
+const memory = new WebAssembly.Memory({ initial: 1, maximum: 65536, shared: true });
+let library: Loops | undefined;
+
+async function start(): Promise<Loops> {
   // A side module imports all of these, though the loops use only the memory.
   const env = {
     memory,
@@ -28,23 +27,24 @@ export async function limit(
     __indirect_function_table: new WebAssembly.Table({ element: 'anyfunc', initial: 0 }),
     __stack_pointer: new WebAssembly.Global({ value: 'i32', mutable: true }),
   };
-  const { instance } = await WebAssembly.instantiate(binary, { env });
-  const loops = instance.exports as unknown as Loops;
+  const binary = await readBytes(inProject('build/wasm/limit.wasm'));
+  return (await WebAssembly.instantiate(binary, { env })).instance.exports as unknown as Loops;
+}
+
+/** Loads the input of a reduction, and copies that of any other op. */
+export async function limitTrial(workload: Workload): Promise<Trial | undefined> {
+  const elements = sizeOf(workload.shape);
+  if (elements < MIN_ELEMENTS) return undefined;
+  library ??= await start();
+  const { load, copy } = library;
+  const bytes =
+    Math.ceil((elements * (workload.dtype === 'bool' ? 1 : 4)) / STEP_BYTES) * STEP_BYTES;
+  const missing = 2 * bytes - memory.buffer.byteLength;
+  if (missing > 0) memory.grow(Math.ceil(missing / PAGE_BYTES));
+  // Pages that were never written all map to one, which would stay in cache.
+  new Uint8Array(memory.buffer).fill(1, 0, 2 * bytes);
   return {
-    name: 'limit',
-    unchecked: true,
-    async prepare(workload) {
-      const input = roundUp(workload.input.byteLength);
-      const output = roundUp(outputBytes(workload));
-      const missing = input + output - memory.buffer.byteLength;
-      if (missing > 0) memory.grow(Math.ceil(missing / PAGE_BYTES));
-      // Pages that were never written all map to one, which would stay in cache.
-      new Uint8Array(memory.buffer).fill(1, 0, input + output);
-      const run =
-        output >= input
-          ? () => loops.copy(0, input, input)
-          : () => loops.load(0, countOutput ? input + output : input);
-      return { time: async (calls) => timeCalls(calls, run), result: async () => [], dispose() {} };
-    },
+    time: timer(isReduction(workload) ? () => load(0, bytes) : () => copy(0, bytes, bytes)),
+    result: () => ({ outputs: [] }),
   };
 }

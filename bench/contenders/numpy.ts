@@ -1,15 +1,18 @@
-import type { LoadedWorkload, Op, Values } from '../cases/workload.js';
-import { timeCalls } from '../harness/measure.js';
-import type { Contender } from '../harness/race.js';
+import { inPeers } from '../files.js';
+import type { Trial } from '../harness/job.js';
+import { timer } from '../measure.mjs';
+import type { LoadedWorkload, Op, Values } from './workload.js';
 
-interface NdArray {
+export interface NdArray {
   readonly data: Values;
   dispose(): void;
 }
 type Result = NdArray | number | boolean;
 type Spelling = (x: NdArray, axes?: number | number[], keepDims?: boolean) => NdArray;
-interface Numpy extends Record<Exclude<Op, 'softmax'>, Spelling> {
+type Name = Exclude<Op, 'softmax'> | 'median' | 'quantile' | 'sort' | 'std';
+export interface Numpy extends Record<Name, Spelling> {
   configureWasm(options: { maxMemory: number }): void;
+  array(data: ArrayLike<number>, dtype: string): NdArray;
   zeros(shape: number[], dtype: string): NdArray;
   ascontiguousarray(x: NdArray): NdArray;
   exp(x: NdArray): NdArray;
@@ -39,33 +42,55 @@ function transpose(np: Numpy, x: NdArray, permutation: number[]): NdArray {
   return result;
 }
 
-/** numpy-ts, with results freed at once and heap enough that no array falls back to JS. */
-export async function numpy(folder: URL): Promise<Contender<LoadedWorkload>> {
+let library: Numpy | undefined;
+
+/** numpy-ts, with heap enough that no array falls back to JavaScript. */
+export async function loadNumpy(): Promise<Numpy> {
+  if (library) return library;
   const file = 'window' in globalThis ? 'numpy-ts.browser.js' : 'esm/index.js';
-  const np: Numpy = await import(new URL(`numpy-ts/dist/${file}`, folder).href);
+  const np: Numpy = await import(inPeers(`numpy-ts/dist/${file}`));
   np.configureWasm({ maxMemory: 2 ** 30 });
+  library = np;
+  return np;
+}
+
+export function toNumpy(
+  np: Numpy,
+  values: ArrayLike<number>,
+  shape: number[],
+  dtype: string,
+): NdArray {
+  const x = np.zeros(shape, dtype);
+  x.data.set(values);
+  return x;
+}
+
+/** Copies a result's values, and frees it. */
+export function fromNumpy(result: Result): ArrayLike<number> {
+  const values = typeof result === 'object' ? result.data.slice() : [Number(result)];
+  release(result);
+  return values;
+}
+
+export async function numpyTrial({
+  op,
+  input,
+  shape,
+  dtype,
+  axes,
+}: LoadedWorkload): Promise<Trial> {
+  const np = await loadNumpy();
+  const x = toNumpy(np, input, shape, dtype);
+  const whole = axes.length === shape.length && op !== 'cumsum';
+  const axis = whole ? undefined : axes.length === 1 ? axes[0] : axes;
+  const compute = (): Result => {
+    if (op === 'softmax') return softmax(np, x, axes[0]);
+    return op === 'transpose' ? transpose(np, x, axes) : np[op](x, axis);
+  };
   return {
-    name: 'numpy',
-    async prepare({ op, input, shape, dtype, axes }) {
-      const x = np.zeros(shape, dtype);
-      x.data.set(input);
-      const whole = axes.length === shape.length && op !== 'cumsum';
-      const axis = whole ? undefined : axes.length === 1 ? axes[0] : axes;
-      const compute = (): Result => {
-        if (op === 'softmax') return softmax(np, x, axes[0]);
-        return op === 'transpose' ? transpose(np, x, axes) : np[op](x, axis);
-      };
-      return {
-        time: async (calls) => timeCalls(calls, () => release(compute())),
-        async result() {
-          const result = compute();
-          const values = typeof result === 'object' ? result.data : [result];
-          const copy = Float64Array.from(values as ArrayLike<unknown>, Number);
-          release(result);
-          return copy;
-        },
-        dispose: () => x.dispose(),
-      };
-    },
+    time: timer(() => release(compute())),
+    // Its sums of integers are BigInts.
+    result: () => ({ outputs: [Float64Array.from(fromNumpy(compute()), Number)] }),
+    dispose: () => x.dispose(),
   };
 }

@@ -1,5 +1,5 @@
 // Writes a workload as an ONNX model. The field numbers are those of onnx.proto.
-import { isReduction, type LoadedWorkload, type Op } from '../cases/workload.js';
+import { isReduction, type LoadedWorkload, type Op } from './workload.js';
 
 type Field = [number: number, value: number | string | Uint8Array];
 

@@ -1,36 +1,37 @@
-import type { LoadedWorkload } from '../cases/workload.js';
-import { timeAsyncCalls } from '../harness/measure.js';
-import type { Contender } from '../harness/race.js';
+import { inPeers } from '../files.js';
+import type { Trial } from '../harness/job.js';
+import { asyncTimer } from '../measure.mjs';
 import { onnxModel } from './onnx-model.js';
+import type { LoadedWorkload } from './workload.js';
 
 interface Session {
-  run(feeds: object, fetches: string[]): Promise<Record<string, { data: ArrayLike<unknown> }>>;
+  inputNames: string[];
+  run(feeds: object, fetches?: string[]): Promise<Record<string, { data: ArrayLike<number> }>>;
   release(): Promise<void>;
 }
 interface Ort {
   env: { wasm: { numThreads: number } };
   InferenceSession: { create(model: Uint8Array, options: object): Promise<Session> };
+  Tensor: new (values: Float32Array, shape: number[]) => object;
 }
 
 /** onnxruntime-web on one thread. */
-export async function onnxruntime(folder: URL): Promise<Contender<LoadedWorkload>> {
+export async function loadOrt(): Promise<Ort> {
   const file = 'window' in globalThis ? 'ort.wasm.min.mjs' : 'ort.node.min.mjs';
-  const ort: Ort = await import(new URL(`onnxruntime-web/dist/${file}`, folder).href);
+  const ort: Ort = await import(inPeers(`onnxruntime-web/dist/${file}`));
   ort.env.wasm.numThreads = 1;
+  return ort;
+}
+
+export async function ortTrial(workload: LoadedWorkload): Promise<Trial> {
   // Optimisation would fold the whole model into a constant.
   const options = { graphOptimizationLevel: 'disabled', logSeverityLevel: 3 };
+  const session = await (await loadOrt()).InferenceSession.create(onnxModel(workload), options);
   return {
-    name: 'onnxruntime',
-    async prepare(workload) {
-      const session = await ort.InferenceSession.create(onnxModel(workload), options);
-      // Its runtime starts with the first session, and defines a Worker even in Node. jax-js would
-      // take that for threads that it does not have.
-      Object.assign(globalThis, { Worker: undefined });
-      return {
-        time: (calls) => timeAsyncCalls(calls, () => session.run({}, ['size'])),
-        result: async () => Float64Array.from((await session.run({}, ['y'])).y.data, Number),
-        dispose: () => session.release(),
-      };
-    },
+    time: asyncTimer(() => session.run({}, ['size'])),
+    result: async () => ({
+      outputs: [Float64Array.from((await session.run({}, ['y'])).y.data, Number)],
+    }),
+    dispose: () => session.release(),
   };
 }

@@ -1,90 +1,69 @@
-// The contenders that are reached through the TF.js API.
-import '@tensorflow/tfjs-backend-cpu';
-import '@tensorflow/tfjs-backend-wasm';
-import * as tf from '@tensorflow/tfjs-core';
-import 'lanefold';
-import { accelerate } from 'lanefold/accelerate';
-import type { LoadedWorkload, Op } from '../cases/workload.js';
-import { type Trial, timeCalls } from '../harness/measure.js';
-import type { Contender } from '../harness/race.js';
+// Trials of code that is written in TF.js.
+import * as tf from '@tensorflow/tfjs';
+import { sizeOf, uniform } from '../data.js';
+import type { Contender, Numbers, Trial } from '../harness/job.js';
+import { asyncTimer, timer } from '../measure.mjs';
 
-/** A backend; or `accelerate`, which is `wasm` with our kernels in it. */
-export type Engine = 'lanefold' | 'accelerate' | 'wasm' | 'cpu';
+export type Tensors = tf.Tensor | tf.Tensor[];
 
-// Silences the cpu backend's advice, and ours; it turns off no check that a kernel makes.
-tf.env().set('PROD', true);
-
-let current: string | undefined;
-let restore: (() => void) | undefined;
-
-export async function switchTo(engine: Engine): Promise<void> {
-  const backend = engine === 'accelerate' ? 'wasm' : engine;
-  if (backend !== current) {
-    if (!(await tf.setBackend(backend))) throw new Error(`${backend} failed to start`);
-    current = backend;
-  }
-  if (engine === 'accelerate') restore ??= await accelerate();
-  if (engine === 'wasm') {
-    restore?.();
-    restore = undefined;
-  }
+export function random(shape: number[], seed: number, low = 0, high = 1): tf.Tensor {
+  return tf.tensor(uniform(sizeOf(shape), seed, low, high), shape);
 }
 
-export function tfjsContender<Job>(
-  engine: Engine,
-  prepare: (job: Job) => Promise<Trial> | Trial,
-): Contender<Job> {
-  return {
-    name: engine,
-    ours: engine === 'lanefold' || engine === 'accelerate',
-    async prepare(job) {
-      await switchTo(engine);
-      const trial = await prepare(job);
-      return {
-        time: (calls) => switchTo(engine).then(() => trial.time(calls)),
-        result: () => switchTo(engine).then(() => trial.result()),
-        dispose: () => trial.dispose(),
-      };
-    },
-  };
+/** tf.dispose would add to the time of the smallest ops. */
+function free(tensors: Tensors): void {
+  if (!Array.isArray(tensors)) tensors.dispose();
+  else for (const tensor of tensors) tensor.dispose();
 }
 
-/** Times `compute`, which must leave only its result behind. The trial owns `x`. */
-export function tensorTrial(x: tf.Tensor, compute: (x: tf.Tensor) => tf.Tensor): Trial {
-  // Our backend moves a tensor into its heap when a kernel first reads it; stock, when it is made.
-  if (x.dtype === 'float32' || x.dtype === 'int32') tf.cast(x, 'bool').dispose();
-  else tf.cast(x, 'int32').dispose();
+/** Reads the tensors, and frees them. */
+export function take(tensors: Tensors): Numbers[] {
+  const outputs = [tensors].flat().map((tensor) => tensor.dataSync());
+  free(tensors);
+  return outputs;
+}
+
+/** `run` must leave only its outputs behind. */
+export const tensorTrial = (run: () => Tensors): Trial => ({
+  time: timer(() => free(run())),
+  result: () => ({ outputs: take(run()) }),
+});
+
+export const asyncTensorTrial = (run: () => Promise<Tensors>): Trial => ({
+  time: asyncTimer(async () => free(await run())),
+  result: async () => ({ outputs: take(await run()) }),
+});
+
+/** The trial, with a remark if `compileModels` did not replay the model's last call. */
+export const remarkingOn = (model: object, contender: Contender, trial: Trial): Trial => ({
+  ...trial,
+  async result() {
+    const result = await trial.result();
+    if (contender !== 'compileModels') return result;
+    const { compileModels } = await import('lanefold');
+    return { ...result, remark: compileModels(tf).explain(model).reason };
+  },
+});
+
+/**
+ * Makes a trial of `fn` in tf.tidy or, for the contender `compile`, compiled. The result then has a
+ * remark unless the last call was a replay.
+ */
+export async function compiling<Args extends unknown[], Output extends tf.TensorContainer>(
+  fn: (...args: Args) => Output,
+  contender: Contender,
+  trialOf: (fn: (...args: Args) => Output) => Trial,
+): Promise<Trial> {
+  if (contender !== 'compile') return trialOf((...args) => tf.tidy(() => fn(...args)));
+  const compiled = (await import('lanefold')).compile(fn);
+  const trial = trialOf(compiled);
   return {
-    time: async (calls) => timeCalls(calls, () => compute(x).dispose()),
+    time: trial.time,
     async result() {
-      // Not by tidy(), which would search every value for tensors.
-      const output = compute(x);
-      const values = output.dataSync();
-      output.dispose();
-      return values;
+      const result = await trial.result();
+      const { replayed, reason } = compiled.explain();
+      return replayed ? result : { ...result, remark: `not replayed: ${reason}` };
     },
-    dispose: () => x.dispose(),
+    dispose: () => compiled.dispose(),
   };
-}
-
-const SPELLINGS: Record<Op, (x: tf.Tensor, axes: number[]) => tf.Tensor> = {
-  sum: tf.sum,
-  mean: tf.mean,
-  prod: tf.prod,
-  min: tf.min,
-  max: tf.max,
-  any: tf.any,
-  transpose: tf.transpose,
-  argmax: (x, [axis]) => tf.argMax(x, axis),
-  softmax: (x, [axis]) => tf.softmax(x, axis),
-  cumsum: (x, [axis]) => tf.cumsum(x, axis),
-};
-
-export function workloadTrial({ op, input, shape, dtype, axes }: LoadedWorkload): Trial {
-  const spelling = SPELLINGS[op];
-  return tensorTrial(tf.tensor(input, shape, dtype), (x) => spelling(x, axes));
-}
-
-export function workloadContender(engine: Engine): Contender<LoadedWorkload> {
-  return tfjsContender(engine, workloadTrial);
 }

@@ -1,42 +1,45 @@
-import { measure, type Trial } from './measure.js';
+// Has every contender do one job: times them in turns, and checks their results.
+import { measure } from '../measure.mjs';
+import {
+  type Contender,
+  isOurs,
+  isYardstick,
+  type Job,
+  type Numbers,
+  type Result,
+  type Trial,
+} from './job.js';
 
-export interface Contender<Job> {
-  readonly name: string;
-  /** Ours must be right. Another's wrong answer, or its refusal of a job, is only noted. */
-  readonly ours?: boolean;
-  /** The limit computes nothing that could be checked. */
-  readonly unchecked?: boolean;
-  prepare(job: Job): Promise<Trial>;
-}
+/** The stock backends' float32 running sums are off by nearly this much on the longest axes. */
+const USUAL_TOLERANCE = 2e-3;
 
-export interface Outcome {
-  /** Milliseconds for the job's first call, and for a later one. */
-  first: number;
-  warm: number;
+export interface Outcome extends Omit<Result, 'outputs'> {
+  milliseconds: number;
+  /** The largest in any output, over that output's largest magnitude. */
+  error: number;
   right: boolean;
 }
 
-/** By contender's name. One that could not do the job is absent. */
-export type Outcomes = Record<string, Outcome | undefined>;
+/** A contender that did not do the job is absent. */
+export type Outcomes = Partial<Record<Contender, Outcome>>;
 
-/** The quickest of the named contenders that got the job right. */
-export function fastest(outcomes: Outcomes, names: readonly string[]): Outcome | undefined {
-  const candidates = names.flatMap((name) => (outcomes[name]?.right ? [outcomes[name]] : []));
-  return candidates.sort((a, b) => a.warm - b.warm)[0];
+export interface Rules {
+  contenders: readonly Contender[];
+  /** Milliseconds for each contender. With none, results are only checked. */
+  budget: number;
+  /** The untimed calls that come first: one, unless something has to be recorded. */
+  warmUps?: number;
 }
 
-/** How far a result is from the right one, as a multiple of what that contender is allowed. */
-export type Check = (result: ArrayLike<number>, ours: boolean) => number;
-
-/** The largest difference, over the largest magnitude expected. What is not finite must match. */
-export function relativeError(actual: ArrayLike<number>, expected: ArrayLike<number>): number {
-  if (actual.length !== expected.length) return Number.POSITIVE_INFINITY;
+/** What is not finite must match. */
+function relativeError(actual: Numbers, expected: Numbers): number {
+  if (actual.length !== expected.length) return Infinity;
   let difference = 0;
   let magnitude = Number.MIN_VALUE;
   for (let i = 0; i < expected.length; i++) {
     if (!Number.isFinite(expected[i])) {
       if (Object.is(actual[i], expected[i])) continue;
-      return Number.POSITIVE_INFINITY;
+      return Infinity;
     }
     difference = Math.max(difference, Math.abs(actual[i] - expected[i]));
     magnitude = Math.max(magnitude, Math.abs(expected[i]));
@@ -44,60 +47,69 @@ export function relativeError(actual: ArrayLike<number>, expected: ArrayLike<num
   return difference / magnitude;
 }
 
-/** Others get room for a plain float32 running sum: their accuracy has a table of its own. */
-export function closeTo(expected: ArrayLike<number>): Check {
-  return (result, ours) => relativeError(result, expected) / (ours ? 1e-5 : 1e-2);
+function largestError(actual: Numbers[], expected: Numbers[]): number {
+  if (actual.length !== expected.length) return Infinity;
+  return Math.max(...expected.map((values, i) => relativeError(actual[i], values)));
 }
 
-export function equalTo(expected: ArrayLike<number>): Check {
-  return (result) => relativeError(result, expected) / Number.EPSILON;
-}
+type SetUp = (contender: Contender) => Promise<Trial | undefined>;
 
-/** Holds each result to the first that it is given. */
-export function agreeing(checkAgainst: (expected: ArrayLike<number>) => Check): Check {
-  let check: Check | undefined;
-  return (result, ours) => {
-    check ??= checkAgainst(result);
-    return check(result, ours);
-  };
-}
-
-/** Has every contender do one job: prepares them, times them in turns, and checks their results. */
-export async function race<Job extends { name: string }>(
-  job: Job,
-  contenders: readonly Contender<Job>[],
-  check: Check,
-  budget: number,
-): Promise<Outcomes> {
-  const entrants: { contender: Contender<Job>; trial: Trial; first: number }[] = [];
-  try {
-    for (const contender of contenders) {
-      let trial: Trial | undefined;
-      try {
-        trial = await contender.prepare(job);
-        entrants.push({ contender, trial, first: await trial.time(1) });
-      } catch (error) {
-        await trial?.dispose();
-        if (contender.ours) throw error;
-        console.warn(`${contender.name} cannot do '${job.name}': ${String(error).slice(0, 200)}`);
-      }
-    }
-    const warmTimes = await measure(
-      entrants.map(({ trial }) => trial),
-      budget,
-    );
-    const outcomes: Outcomes = {};
-    for (const [i, { contender, trial, first }] of entrants.entries()) {
-      const { name, ours = false, unchecked } = contender;
-      const excess = unchecked ? 0 : check(await trial.result(), ours);
-      const right = excess <= 1;
-      if (ours && !right) {
-        throw new Error(`${name} is wrong on '${job.name}', by ${excess} times the tolerance`);
-      }
-      outcomes[name] = { first, warm: warmTimes[i], right };
-    }
-    return outcomes;
-  } finally {
-    for (const { trial } of entrants) await trial.dispose();
+/** Where stock wasm and Lanefold disagree, the cpu backend decides. */
+async function expectedOf(job: Job, results: Map<Contender, Result>, setUp: SetUp) {
+  if (job.expected) return job.expected();
+  const [[first, { outputs }]] = results;
+  const ours = results.get('lanefold')?.outputs ?? outputs;
+  if (first !== 'wasm' || largestError(ours, outputs) <= (job.tolerance ?? USUAL_TOLERANCE)) {
+    return outputs;
   }
+  const judge = await setUp('cpu');
+  const verdict = await judge?.result();
+  await judge?.dispose?.();
+  return verdict?.outputs ?? outputs;
+}
+
+function requireSameBits(job: Job, results: Map<Contender, Result>): void {
+  const [first, ...others] = [...results].filter(([contender]) => isOurs(contender));
+  for (const [contender, { outputs }] of others) {
+    if (largestError(outputs, first[1].outputs) === 0) continue;
+    throw new Error(`${contender} and ${first[0]} give other bits on '${job.name}'`);
+  }
+}
+
+/** Ours must be right. Another's wrong answer, or its failure, is only noted. */
+export async function race(job: Job, rules: Rules, setUp: SetUp): Promise<Outcomes> {
+  const { contenders, budget, warmUps = 1 } = rules;
+  const trials = new Map<Contender, Trial>();
+  for (const contender of contenders) {
+    try {
+      const trial = await setUp(contender);
+      if (!trial) continue;
+      if (budget > 0) await trial.time(warmUps);
+      trials.set(contender, trial);
+    } catch (cause) {
+      if (isOurs(contender)) throw new Error(`${contender} failed on '${job.name}'`, { cause });
+      console.warn(`${contender} cannot do '${job.name}': ${String(cause).slice(0, 200)}`);
+    }
+  }
+  const timers = [...trials.values()].map(({ time }) => time);
+  const times = budget > 0 ? await measure(timers, budget) : timers.map(() => NaN);
+  const results = new Map<Contender, Result>();
+  for (const [contender, trial] of trials) {
+    results.set(contender, await trial.result());
+    await trial.dispose?.();
+  }
+
+  const expected = await expectedOf(job, results, setUp);
+  const { tolerance = USUAL_TOLERANCE, peerTolerance = tolerance } = job;
+  const outcomes: Outcomes = {};
+  for (const [i, [contender, { outputs, ...rest }]] of [...results].entries()) {
+    const error = isYardstick(contender) ? 0 : largestError(outputs, expected);
+    const right = error <= (isOurs(contender) ? tolerance : peerTolerance);
+    if (isOurs(contender) && !right) {
+      throw new Error(`${contender} is wrong on '${job.name}', by ${error} of the output`);
+    }
+    outcomes[contender] = { ...rest, milliseconds: times[i], error, right };
+  }
+  if (!job.isRandom) requireSameBits(job, results);
+  return outcomes;
 }

@@ -1,44 +1,75 @@
 // Results as Markdown.
-import type { Outcome } from './race.js';
+import { type Contender, isOurs, type Job } from './job.js';
+import type { Outcome, Outcomes } from './race.js';
+
+export interface Row {
+  job: Pick<Job, 'name' | 'group'>;
+  outcomes: Outcomes;
+}
+
+/** A column of figures, which follows those of the times. */
+export interface Figure {
+  title: string;
+  /** NaN if the row has none. */
+  of(outcomes: Outcomes): number;
+  /** Whether it is a cost of ours, so that the highest is the worst. */
+  isCost?: boolean;
+  /** For a figure that is not a ratio, and so has no mean. */
+  format?(value: number): string;
+}
 
 const MISSING = '–';
+/** Of a longer table, only the worst rows are printed. */
+const MAX_ROWS = 40;
+const WORST_ROWS = 15;
 
-export function geometricMean(values: readonly number[]): number {
-  return Math.exp(values.reduce((sum, value) => sum + Math.log(value), 0) / values.length);
+const timeOf = (outcome: Outcome | undefined): number => outcome?.milliseconds ?? NaN;
+
+/** One contender's time over another's. */
+export const ratio = (over: Contender, under: Contender): Figure => ({
+  title: `${over} ÷ ${under}`,
+  of: (outcomes) => timeOf(outcomes[over]) / timeOf(outcomes[under]),
+  isCost: !isOurs(under),
+});
+
+/** The least time among the peers whose result `counts`, over that of `ours`. */
+export function bestPeer(
+  peers: readonly Contender[],
+  ours: Contender,
+  counts = (outcome: Outcome, _all: Outcomes): boolean => outcome.right,
+): Figure {
+  return {
+    title: `best peer ÷ ${ours}`,
+    of(outcomes) {
+      const counted = peers
+        .flatMap((peer) => outcomes[peer] ?? [])
+        .filter((outcome) => counts(outcome, outcomes));
+      return counted.length > 0 ? Math.min(...counted.map(timeOf)) / timeOf(outcomes[ours]) : NaN;
+    },
+  };
 }
 
 /** Three significant digits, without an exponent. */
 export function digits(value: number): string {
-  return value >= 1000 ? value.toFixed(0) : value.toPrecision(3).replace(/^1\.00e\+3$/, '1000');
+  return value >= 999.5 ? value.toFixed(0) : value.toPrecision(3);
 }
 
-export function duration(milliseconds: number): string {
-  return milliseconds < 1 ? `${digits(milliseconds * 1000)} µs` : `${digits(milliseconds)} ms`;
+const times = (value: number): string => (Number.isNaN(value) ? MISSING : `${digits(value)}×`);
+
+function timeCell(outcome: Outcome | undefined): string {
+  if (!outcome) return MISSING;
+  const { milliseconds, right } = outcome;
+  const time =
+    milliseconds < 1 ? `${digits(milliseconds * 1000)} µs` : `${digits(milliseconds)} ms`;
+  return right ? time : `${time} (wrong)`;
 }
 
-export function times(ratio: number): string {
-  return Number.isNaN(ratio) ? MISSING : `${digits(ratio)}×`;
-}
-
-export function timeCell(outcome: Outcome | undefined, call: 'first' | 'warm' = 'warm'): string {
-  return outcome ? duration(outcome[call]) + (outcome.right ? '' : ' (wrong)') : MISSING;
-}
-
-/** How many times as long `slower` takes; NaN if either did not run. */
-export function ratio(slower: Outcome | undefined, faster: Outcome | undefined): number {
-  return slower && faster ? slower.warm / faster.warm : Number.NaN;
-}
-
-/** The geometric mean and the extremes of those `ratios` that there are. */
-export function summary(ratios: readonly number[]): string {
-  const known = ratios.filter((value) => !Number.isNaN(value));
-  if (known.length === 0) return MISSING;
-  const range = `${times(Math.min(...known))} to ${times(Math.max(...known))}`;
-  return `${times(geometricMean(known))} (${range}, ${known.length} rows)`;
-}
-
-export function printHeading(title: string, note?: string): void {
-  console.log(`\n## ${title}\n${note ? `\n${note}\n` : ''}`);
+/** The geometric mean, and the range. */
+function summary(rows: readonly Row[], figure: Figure): string {
+  const values = rows.map(({ outcomes }) => figure.of(outcomes)).filter((x) => !Number.isNaN(x));
+  if (values.length === 0) return MISSING;
+  const mean = Math.exp(values.reduce((sum, value) => sum + Math.log(value), 0) / values.length);
+  return `${times(mean)} (${times(Math.min(...values))} to ${times(Math.max(...values))})`;
 }
 
 /** The first column is aligned left, and the others right. */
@@ -52,8 +83,61 @@ export function printTable(header: readonly string[], rows: readonly (readonly s
   console.log(`${[header, rule, ...rows].map(line).join('\n')}\n`);
 }
 
+/** By the lowest of their gains or, if the first figure is a cost, the highest of their costs. */
+function worstOf(rows: readonly Row[], figures: readonly Figure[]): Row[] {
+  const isCost = Boolean(figures[0].isCost);
+  const alike = figures.filter((figure) => Boolean(figure.isCost) === isCost);
+  const merit = ({ outcomes }: Row) =>
+    Math.min(...alike.map(({ of }) => of(outcomes) ** (isCost ? -1 : 1) || Number.MAX_VALUE));
+  return rows.toSorted((a, b) => merit(a) - merit(b)).slice(0, WORST_ROWS);
+}
+
+function printMeans(rows: readonly Row[], ratios: readonly Figure[]): void {
+  const groups = [...new Set(rows.flatMap(({ job }) => job.group ?? []))];
+  const line = (name: string, some: readonly Row[]) => [
+    name,
+    String(some.length),
+    ...ratios.map((figure) => summary(some, figure)),
+  ];
+  const lineOf = (group: string) =>
+    line(
+      group,
+      rows.filter(({ job }) => job.group === group),
+    );
+  printTable(
+    ['Geometric mean', 'Rows', ...ratios.map(({ title }) => title)],
+    [...groups.map(lineOf), line('all', rows)],
+  );
+}
+
+/** Prints the rows, their means and the contenders' remarks. Empty columns are left out. */
+export function printRace(
+  rows: readonly Row[],
+  contenders: readonly Contender[],
+  figures: readonly Figure[],
+): void {
+  const isKnown = (of: Figure['of']) => rows.some(({ outcomes }) => !Number.isNaN(of(outcomes)));
+  const timed = contenders.filter((name) => isKnown((outcomes) => timeOf(outcomes[name])));
+  const known = figures.filter(({ of }) => isKnown(of));
+  const isLong = rows.length > MAX_ROWS && known.length > 0;
+  printTable(
+    [isLong ? 'The worst rows' : 'Job', ...timed, ...known.map(({ title }) => title)],
+    (isLong ? worstOf(rows, known) : rows).map(({ job, outcomes }) => [
+      job.name,
+      ...timed.map((name) => timeCell(outcomes[name])),
+      ...known.map(({ of, format = times }) => format(of(outcomes))),
+    ]),
+  );
+  const ratios = known.filter(({ format }) => !format);
+  if (rows.length > 1 && ratios.length > 0) printMeans(rows, ratios);
+  for (const { job, outcomes } of rows) {
+    for (const [contender, { remark }] of Object.entries(outcomes)) {
+      if (remark) console.log(`- ${job.name}, ${contender}: ${remark}`);
+    }
+  }
+}
+
 /** Shows what is being timed, on a terminal's last line. */
 export function showProgress(text: string): void {
-  const stream = globalThis.process?.stderr;
-  if (stream?.isTTY) stream.write(`\x1b[2K${text}\r`);
+  if (process.stderr.isTTY) process.stderr.write(`\x1b[2K${text}\r`);
 }

@@ -17,7 +17,7 @@ import {
   summarise,
 } from './wording.js';
 
-/** The backend's own limit: only the miniature is ever made. */
+/** The backend's own limit serves, since only a miniature of the tensor is ever made. */
 const MAX_ELEMENTS = 2 ** 31 - 1;
 /** More cells than this are drawn smaller. */
 const ROOMY_CELLS = 24;

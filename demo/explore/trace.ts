@@ -1,15 +1,16 @@
 // Takes a small tensor through the four steps, on the backend.
 import * as tf from '@tensorflow/tfjs-core';
 import { explain } from 'lanefold';
+import { linesOf } from '../../test/js/float64-reference.mjs';
 import { compute } from '../shared/compute.js';
 import type { Reduction } from '../shared/reduction.js';
-import { countOutputs, forEachElement, sizeOf } from '../shared/shape.js';
+import { countOutputs, sizeOf } from '../shared/shape.js';
 
 export const MAX_DRAWN_EXTENT = 8;
 const MAX_DRAWN_CELLS = 64;
-/** Each has a line of its own in two of the drawings. */
+/** Two of the drawings give each output a line of its own. */
 const MAX_DRAWN_OUTPUTS = 16;
-/** Few enough that the five drawings fit side by side. */
+/** With no more cells than this, the five drawings fit side by side. */
 const MINIATURE_CELLS = 32;
 
 export interface Cell {
@@ -41,7 +42,9 @@ const digit = (index: number): number => 1 + ((((index + 2) ** 2 * 31) % 101) % 
 export function trace({ op, shape, axes }: Reduction, keepDims: boolean): Stage[] {
   const [transpose, toRows, reduce, toOutput] = explain(op, shape, { axes, keepDims }).steps;
   const input: Cell[] = [];
-  forEachElement(shape, axes, (index, output) => input.push({ value: digit(index), output }));
+  for (const [output, line] of linesOf(shape, axes).entries()) {
+    for (const index of line) input[index] = { value: digit(index), output };
+  }
 
   const indices = tf.tidy(() => {
     const inOrder = tf.tensor([...input.keys()], shape, 'int32');

@@ -1,7 +1,7 @@
 // A plan from `explain`, in words and as code.
 import type { Explanation } from 'lanefold';
 import { formatCount, formatList, plural } from '../shared/format.js';
-import { isFused, type Reduction, spell } from '../shared/reduction.js';
+import { isCompound, type Reduction, spell } from '../shared/reduction.js';
 
 export interface Caption {
   title: string;
@@ -37,7 +37,7 @@ export function captionsOf({ op, shape }: Reduction, { steps }: Explanation): Ca
   ];
 }
 
-/** Whether columns are wide turns on the rows as much as on the columns themselves. */
+/** Says why columns count as wide or narrow, which depends on the number of rows too. */
 function justifyWidth({ loop, merged, steps: [, toRows] }: Explanation): string {
   if (loop !== 'wide columns' && loop !== 'narrow columns') return '';
   const width = `A width of ${formatCount(merged.shape.at(-1) ?? 1)}`;
@@ -69,7 +69,7 @@ export function codeOf(reduction: Reduction, keepDims: boolean): string {
   return [
     "import * as tf from '@tensorflow/tfjs';",
     "import 'lanefold';",
-    ...(isFused(op) ? [`import { ${op} } from 'lanefold/ops';`] : []),
+    ...(isCompound(op) ? [`import { ${op} } from 'lanefold/ops';`] : []),
     '',
     "await tf.setBackend('lanefold');",
     `const x = tf.randomUniform(${formatList(shape)});`,

@@ -35,7 +35,7 @@ const gif: Walk = (file) => {
   return afterBlocks(at + 11 + paletteBytes(file.getUint8(at + 9)));
 };
 
-/** AVIF and HEIC. A size of 0 means the rest of the file, and 1 that a longer size follows. */
+/** Walks AVIF and HEIC. A box of size 0 is the rest of the file; after size 1, a longer one follows. */
 const boxes: Walk = (file) => {
   let at = 0;
   while (at + 8 <= file.byteLength && file.getUint32(at) > 0) {

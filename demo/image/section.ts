@@ -61,7 +61,7 @@ async function take(file: File | undefined): Promise<void> {
   }
 }
 
-/** The whole page takes drops, since the browser would otherwise leave it to show a near miss. */
+/** The whole page takes drops, or a file that missed the target would replace the page. */
 function acceptDrops(): void {
   for (const type of ['dragover', 'dragleave', 'drop'] as const) {
     document.addEventListener(type, (event) => {

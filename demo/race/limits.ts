@@ -1,20 +1,20 @@
-// Together these keep a race to about a gigabyte.
+// Together these limits keep a race to about a gigabyte.
 import { formatCount } from '../shared/format.js';
-import { isFused, type Op, type Reduction } from '../shared/reduction.js';
+import { isCompound, type Op, type Reduction } from '../shared/reduction.js';
 import { countOutputs, sizeOf } from '../shared/shape.js';
 
 /** 128 MiB of input. Each backend holds a copy, and the stock ones transpose it into another. */
 export const MAX_ELEMENTS = 2 ** 25;
 /** The stock backends make these ops of several others, each with a result of the input's size. */
 const MAX_COMPOSED_ELEMENTS = 2 ** 23;
-/** Each has exact answers in float64, and a copy from every backend. */
+/** Every output has an exact answer in float64, and a copy from each backend. */
 const MAX_OUTPUTS = 2 ** 22;
 
 export const maxElementsOf = (op: Op): number =>
-  isFused(op) ? MAX_COMPOSED_ELEMENTS : MAX_ELEMENTS;
+  isCompound(op) ? MAX_COMPOSED_ELEMENTS : MAX_ELEMENTS;
 
 export function findExcess({ op, shape, axes }: Reduction): string {
-  if (isFused(op) && sizeOf(shape) > MAX_COMPOSED_ELEMENTS) {
+  if (isCompound(op) && sizeOf(shape) > MAX_COMPOSED_ELEMENTS) {
     const limit = `${formatCount(MAX_COMPOSED_ELEMENTS)} values`;
     return `The stock backends need many copies for ${op}, so its limit here is ${limit}.`;
   }

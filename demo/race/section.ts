@@ -13,7 +13,17 @@ import {
 } from '../worker/protocol.js';
 import { Chart, figuresFor } from './chart.js';
 import { findExcess, MAX_ELEMENTS, maxElementsOf } from './limits.js';
-import { PRESETS } from './presets.js';
+
+const PRESETS: Record<string, Task> = {
+  MobileNet: 'model',
+  'Average pooling': { op: 'mean', shape: [8, 56, 56, 64], axes: [1, 2], values: 'uniform' },
+  'Column sums': { op: 'sum', shape: [2048, 2048], axes: [0], values: 'uniform' },
+  'Class per pixel': { op: 'argMax', shape: [513, 513, 21], axes: [2], values: 'uniform' },
+  'Sensor variance': { op: 'variance', shape: [1000000], axes: [0], values: 'offset' },
+  'Table with gaps': { op: 'nanMean', shape: [100000, 32], axes: [0], values: 'gaps' },
+  'One long sum': { op: 'sum', shape: [10000000], axes: [0], values: 'tenths' },
+  'Tiny tensor': { op: 'max', shape: [4, 10], axes: [1], values: 'uniform' },
+};
 
 const OUTDATED = 'These results are for other settings. Start the race again.';
 
@@ -47,7 +57,7 @@ function readRace(): Race | undefined {
   return { task, runners: ['lanefold', 'wasm', 'cpu'], threads: threads.checked };
 }
 
-/** The form must hold `race`. */
+/** The chart's caption is read from the form, so the form must show this race. */
 function newChart({ task, runners, threads }: Race, pending?: string): Chart {
   const [call, input] =
     task === 'model'

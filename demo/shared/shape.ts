@@ -4,7 +4,7 @@ import { formatCount } from './format.js';
 const MAX_RANK = 6;
 /** A times sign separates only numbers: elsewhere an x is a word, and is quoted as one. */
 const SEPARATOR = /\s*,\s*|(?<=\d)\s*[x×*]\s*(?=[\d.+-])|\s+/i;
-/** A point needs an exponent, since 1.000 is a thousand in much of the world. */
+/** A decimal point is allowed only with an exponent, since 1.000 is a thousand in many countries. */
 const NUMBER = /^[1-9]\d*((\.\d+)?e\+?\d+)?$/i;
 const LONGEST_QUOTATION = 16;
 
@@ -39,24 +39,4 @@ export function parseShape(text: string, maxElements: number): number[] {
     throw new RangeError(`Too large: the limit here is ${formatCount(maxElements)} values.`);
   }
   return shape;
-}
-
-/** Visits the elements in order, with the output that each goes to and its place among that one's. */
-export function forEachElement(
-  shape: readonly number[],
-  axes: readonly number[],
-  visit: (index: number, output: number, position: number) => void,
-): void {
-  let index = 0;
-  const walk = (axis: number, output: number, position: number): void => {
-    const extent = shape[axis];
-    const isReduced = axes.includes(axis);
-    for (let i = 0; i < extent; i++) {
-      const nextOutput = isReduced ? output : output * extent + i;
-      const nextPosition = isReduced ? position * extent + i : position;
-      if (axis === shape.length - 1) visit(index++, nextOutput, nextPosition);
-      else walk(axis + 1, nextOutput, nextPosition);
-    }
-  };
-  walk(0, 0, 0);
 }

@@ -2,7 +2,7 @@
 import * as tf from '@tensorflow/tfjs-core';
 import { SHAPES, SIDE } from './shapes.js';
 
-/** Of each layer's kernel, and then its bias. */
+/** The shape of each layer's kernel, and then that of its bias. */
 export const WEIGHT_SHAPES = [
   [3, 3, 1, 16],
   [16],

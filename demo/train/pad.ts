@@ -1,13 +1,13 @@
 import type { Point, Stroke } from './shapes.js';
 
 const PEN_WIDTH = 14;
-/** Of a shape that is drawn for the visitor, as a share of the pad's height. */
+/** The radius of a shape that is drawn for the visitor, as a share of the pad's height. */
 const SKETCH_RADIUS = 0.32;
 
 /** A canvas to draw on with a mouse, a pen or a finger. */
 export class Pad {
   strokes: Stroke[] = [];
-  /** A sketch makes way for the visitor's own drawing. */
+  /** Whether the page drew the strokes. If so, the visitor's first stroke clears them. */
   private isSketch = false;
 
   constructor(

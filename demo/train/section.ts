@@ -1,7 +1,7 @@
+import { seeded } from '../../bench/data.js';
 import { Chart, type Figures } from '../race/chart.js';
 import { announce, byId, element } from '../shared/dom.js';
 import { formatCount, formatTime, messageOf, round } from '../shared/format.js';
-import { seeded } from '../shared/random.js';
 import { runJob } from '../worker/client.js';
 import type { Runner, TrainingReport } from '../worker/protocol.js';
 import { showGuess } from './guess.js';

@@ -1,10 +1,11 @@
 // Shapes as an unsteady hand would draw them, and any drawing as the network sees it.
-import { between, type Random } from '../shared/random.js';
+import type { Random } from '../../bench/data.js';
+import { between } from '../shared/random.js';
 
 export type Point = [x: number, y: number];
 export type Stroke = Point[];
 
-/** Of a picture for the network, in pixels. */
+/** The side of a picture for the network, in pixels. */
 export const SIDE = 20;
 const MARGIN = 2;
 /** How far a stroke's ink reaches from its middle, fading as it goes. */

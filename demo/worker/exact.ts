@@ -1,7 +1,9 @@
 // A race's input, its right answers, and how far a backend is from them.
+
+import { type Random, seeded } from '../../bench/data.js';
+import { REFERENCES, reduceLines } from '../../test/js/float64-reference.mjs';
 import { formatError, plural, round } from '../shared/format.js';
-import { type Random, seeded } from '../shared/random.js';
-import { forEachElement, sizeOf } from '../shared/shape.js';
+import { sizeOf } from '../shared/shape.js';
 import type { ReductionTask, Values, Verdict } from './protocol.js';
 
 /** An error this large shows in the first few digits. */
@@ -25,52 +27,17 @@ export function makeInput({ shape, values }: ReductionTask): Float32Array {
   return new Float32Array(sizeOf(shape)).map(() => valueFor(random));
 }
 
+/** The reference's argmax filters a copy of the line, which for a race's longest takes gigabytes. */
+function argMax(xs: Float64Array): number {
+  const peak = xs.reduce((max, x) => (Number.isNaN(x) ? max : Math.max(max, x)), -Infinity);
+  return Math.max(xs.indexOf(peak), 0);
+}
+
 export function exactOutputs(
   { op, shape, axes }: ReductionTask,
   input: Float32Array,
 ): Float64Array {
-  const count = sizeOf(axes.map((axis) => shape[axis]));
-  const fold = (
-    start: number,
-    step: (soFar: number, value: number, output: number, position: number) => number,
-  ): Float64Array => {
-    const outputs = new Float64Array(input.length / count).fill(start);
-    forEachElement(shape, axes, (index, output, position) => {
-      outputs[output] = step(outputs[output], input[index], output, position);
-    });
-    return outputs;
-  };
-  const sums = (): Float64Array => fold(0, (sum, value) => sum + value);
-  const average = (totals: Float64Array): Float64Array => totals.map((total) => total / count);
-
-  switch (op) {
-    case 'sum':
-      return sums();
-    case 'mean':
-      return average(sums());
-    case 'min':
-      return fold(Infinity, (min, value) => Math.min(min, value));
-    case 'max':
-      return fold(-Infinity, (max, value) => Math.max(max, value));
-    case 'argMax': {
-      // An index passes over NaN, and is 0 if there is nothing else.
-      const peaks = fold(-Infinity, (max, value) =>
-        Number.isNaN(value) ? max : Math.max(max, value),
-      );
-      const firsts = fold(-1, (first, value, output, position) =>
-        first < 0 && value === peaks[output] ? position : first,
-      );
-      return firsts.map((first) => Math.max(first, 0));
-    }
-    case 'variance': {
-      const means = average(sums());
-      return average(fold(0, (sum, value, output) => sum + (value - means[output]) ** 2));
-    }
-    case 'nanMean': {
-      const counts = fold(0, (present, value) => present + Number(!Number.isNaN(value)));
-      return fold(0, (sum, value) => sum + (value || 0)).map((sum, i) => sum / counts[i]);
-    }
-  }
+  return reduceLines({ input, shape, axes }, op === 'argMax' ? argMax : REFERENCES[op]);
 }
 
 /** Describes the output with the largest relative error. */

@@ -4,7 +4,7 @@ import { compile } from 'lanefold';
 import { messageOf } from '../shared/format.js';
 import { onBackend } from './backends.js';
 import { backendOf, type RaceReport, type Runner, type Verdict } from './protocol.js';
-import { measure } from './timing.js';
+import { timeOf } from './timing.js';
 
 const BUDGET_MILLISECONDS = 400;
 /** Enough for `compile` to record, even where a function's first run differs from the rest. */
@@ -38,7 +38,7 @@ export async function runHeats(
       if (compiled?.explain().replayed === false) throw new Error(compiled.explain().reason);
       const verdict = contest.judge(outputs);
       const onProgress = (done: number): void => report({ runner, done });
-      return { verdict, milliseconds: await measure(call, BUDGET_MILLISECONDS, onProgress) };
+      return { verdict, milliseconds: await timeOf(call, BUDGET_MILLISECONDS, onProgress) };
     }).catch((error) => ({ failure: messageOf(error) }));
     report({ runner, outcome });
   }

@@ -6,7 +6,7 @@ import type { Findings, Preparation } from './protocol.js';
 const TILE_WIDTH = 4096;
 const TILE_HEIGHT = 256;
 const COLOURS = 3;
-/** The colours and alpha. */
+/** A pixel has the three colours and alpha. */
 const CHANNELS = 4;
 
 function* tilesOf(bitmap: ImageBitmap): Generator<[left: number, top: number, tile: ImageData]> {

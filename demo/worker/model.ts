@@ -1,7 +1,8 @@
 // A network with the layers of MobileNetV2 at half width, and seeded weights.
 import * as tf from '@tensorflow/tfjs-core';
+import { type Random, seeded } from '../../bench/data.js';
 import { formatError } from '../shared/format.js';
-import { between, initialWeights, type Random, seeded } from '../shared/random.js';
+import { between, initialWeights } from '../shared/random.js';
 import { sizeOf } from '../shared/shape.js';
 import { FAR_OFF } from './exact.js';
 import type { Contest } from './heats.js';
@@ -65,7 +66,7 @@ function buildModel(random: Random): (picture: tf.Tensor) => tf.Tensor {
     tf.tidy(() => tf.matMul(tf.mean(features(picture as tf.Tensor4D), [1, 2]), classifier));
 }
 
-/** No float64 answer is to be had in good time, so the others are held to the first runner's. */
+/** A float64 answer would take too long, so the other runners are compared with the first. */
 export function modelContest(): Contest {
   let first: number[] | undefined;
   return {

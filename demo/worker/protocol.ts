@@ -42,7 +42,7 @@ export type RaceReport = { runner: Runner } & ({ done: number } | { outcome: Out
 export interface Training {
   seed: number;
   steps: number;
-  /** Whose steps are timed afterwards. */
+  /** The runners whose training steps are timed afterwards. */
   runners: Runner[];
 }
 

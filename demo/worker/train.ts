@@ -1,7 +1,8 @@
 import * as tf from '@tensorflow/tfjs-core';
 import '@tensorflow/tfjs-core/dist/register_all_gradients';
 import { compile } from 'lanefold';
-import { initialWeights, type Random, seeded } from '../shared/random.js';
+import { type Random, seeded } from '../../bench/data.js';
+import { initialWeights } from '../shared/random.js';
 import { sizeOf } from '../shared/shape.js';
 import { scoresOf, WEIGHT_SHAPES } from '../train/network.js';
 import { rasterise, SHAPES, SIDE, sketch } from '../train/shapes.js';
