@@ -8,6 +8,9 @@ import {
   parseWasmUrl,
 } from '../common/options.js';
 
+const PRECISIONS = ['highest', 'high', 'medium'] as const;
+export type Precision = (typeof PRECISIONS)[number];
+
 export interface Options {
   /** How many threads may work on one op, the caller's included. Default: `'auto'`. */
   threads?: number | 'auto';
@@ -16,6 +19,8 @@ export interface Options {
    * `false` gives the same bits on every platform. Default: true.
    */
   fma?: boolean;
+  /** How much accuracy matrix products and convolutions may trade for speed. Default: `'high'`. */
+  precision?: Precision;
   /** `'transposed'` makes reductions copy their input as TF.js does. Default: `'fused'`. */
   flow?: 'fused' | 'transposed';
   /** The most heap that tensors and scratch may hold at once. Default: all 4 GiB. */
@@ -29,6 +34,7 @@ export interface Options {
 export interface Settings {
   threads: number | 'auto';
   fma: boolean;
+  precision: Precision;
   flow: 'fused' | 'transposed';
   maxMemoryBytes: number;
   wasmUrl: string | undefined;
@@ -38,14 +44,21 @@ export interface Settings {
 export const settings: Settings = {
   threads: 'auto',
   fma: true,
+  precision: 'high',
   flow: 'fused',
   maxMemoryBytes: Number.POSITIVE_INFINITY,
   wasmUrl: undefined,
   wasmModule: undefined,
 };
 
+/** A small number for the settings that choose the arithmetic. A recording holds for only one. */
+export function arithmeticChoice(): number {
+  return 2 * PRECISIONS.indexOf(settings.precision) + (settings.flow === 'fused' ? 0 : 1);
+}
+
 const PARSERS: { [Name in keyof Settings]: (who: string, value: unknown) => Settings[Name] } = {
   threads: parseThreads,
+  precision: (who, precision) => parseChoice(who, 'precision', precision, PRECISIONS),
   flow: (who, flow) => parseChoice(who, 'flow', flow, ['fused', 'transposed']),
   maxMemoryBytes(who, bytes) {
     if (typeof bytes === 'number' && bytes > 0) return bytes;

@@ -1,6 +1,6 @@
 import { engine, env } from '@tensorflow/tfjs-core';
 import { LanefoldBackend } from '../backend/backend.js';
-import { settings } from '../config.js';
+import { arithmeticChoice } from '../config.js';
 import { canWatch, isWatching } from '../hooks/recorder.js';
 import { areSame, Flattened } from './tree.js';
 import { Variant } from './variant.js';
@@ -108,8 +108,7 @@ export class Recordings {
     this.backend = backend;
     this.calls++;
 
-    // The two flows add in different orders.
-    const hash = args.hash() ^ (settings.flow === 'fused' ? 0 : 1);
+    const hash = args.hash() ^ arithmeticChoice();
     if (hash === this.unrepeated) this.unrepeated = undefined;
     const known = this.variants.get(hash);
     if (known) return areSame(known.tokens, args.tokens) ? known : 'its arguments are new';
