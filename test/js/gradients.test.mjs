@@ -224,8 +224,11 @@ test('a backward pass on another backend gives our result, or no worse than its 
         Object.is(value, b[i]) || Math.abs(value - b[i]) <= 1e-4 * (1 + Math.abs(value)),
     );
   const faults = [];
-  for (const [name, make] of CASES) {
-    for (let seed = 0; seed < SEEDS / 3; seed++) {
+  // The resizes keep TF.js's gradients, whose cpu kernels never end for some corners of one pixel.
+  for (const [name, make] of CASES.filter(([title]) => !title.startsWith('resize'))) {
+    // The cpu backend departs from ours in few of the geometries of these.
+    const seeds = /conv2d|Pool$|einsum of 2/i.test(name) ? SEEDS * 4 : SEEDS / 3;
+    for (let seed = 0; seed < seeds; seed++) {
       const mixed = passesOn('lanefold', 'cpu', make, seed);
       const ours = passesOn('lanefold', 'lanefold', make, seed);
       if (Array.isArray(mixed) && agree(mixed, ours)) continue;

@@ -4,7 +4,7 @@
  */
 import type { Tensor } from '@tensorflow/tfjs-core';
 import { isOurBackendActive } from '../hooks/engine.js';
-import { type Gradient, runKernel } from './gradient.js';
+import { type Gradient, portablePadding, runKernel } from './gradient.js';
 
 type Pair = [Tensor, Tensor];
 
@@ -12,28 +12,33 @@ interface Geometry {
   dilations?: number | number[];
   strides?: number | number[];
   pad?: unknown;
+  dataFormat?: string;
   inputShape?: number[];
   filterShape?: number[];
 }
 
 /**
- * The backward kernels of TF.js's backends ignore `dilations`. In 3-D, they also turn 'same' padding
- * into a crop where a stride exceeds the filter.
+ * The backward kernels of TF.js's backends ignore `dilations`, and the depthwise ones `dataFormat`.
+ * In 3-D, they turn 'same' padding into a crop where the last window ends short of the input.
  */
-function needsOurKernels({ dilations = 1, strides = 1, pad }: Geometry, filter: number[]): boolean {
-  const skips = (taps: number, axis: number) =>
-    (typeof strides === 'number' ? strides : strides[axis]) > taps;
-  const isCropped = filter.length === 5 && pad === 'same' && filter.slice(0, 3).some(skips);
-  return isCropped || [dilations].flat().some((dilation) => dilation > 1);
+function needsOurKernels(name: string, attrs: Geometry, x: number[], filter: number[]): boolean {
+  const { dilations = 1, strides = 1, pad } = attrs;
+  const endsShort = (axis: number) =>
+    (x[axis + 1] - 1) % (typeof strides === 'number' ? strides : strides[axis]) >= filter[axis];
+  const isCropped = x.length === 5 && pad === 'same' && [0, 1, 2].some(endsShort);
+  const isMisread = name.startsWith('Depthwise') && attrs.dataFormat === 'NCHW';
+  return isCropped || isMisread || [dilations].flat().some((dilation) => dilation > 1);
 }
 
 function run(name: string, inputs: Record<string, Tensor>, attrs: Geometry): Tensor {
-  if (!isOurBackendActive() && needsOurKernels(attrs, attrs.filterShape ?? inputs.filter.shape)) {
+  if (isOurBackendActive()) return runKernel(name, inputs, attrs);
+  const x = inputs.x?.shape ?? (attrs.inputShape as number[]);
+  if (needsOurKernels(name, attrs, x, attrs.filterShape ?? inputs.filter.shape)) {
     throw new Error(
-      `${name}: with these dilations or strides, the gradient needs Lanefold's backend`,
+      `${name}: with these dilations, strides or channels, the gradient needs Lanefold's backend`,
     );
   }
-  return runKernel(name, inputs, attrs);
+  return runKernel(name, inputs, x.length === 4 ? portablePadding(attrs) : attrs);
 }
 
 /**

@@ -7,15 +7,41 @@ import {
   equal,
   fill,
   matMul,
+  mul,
   range,
   reshape,
+  sum,
   type Tensor,
+  transpose,
   util,
   where,
 } from '@tensorflow/tfjs-core';
 import { parseEquation } from '../einsum-equation.js';
 import { isOurBackendActive } from '../hooks/engine.js';
 import { type Gradient, sumToShapeOf } from './gradient.js';
+
+/** As one product over all labels, since the einsum of TF.js's backends misplaces some axes. */
+function plainEinsum(terms: string[][], operands: Tensor[], output: string[]): Tensor {
+  if (terms.some((term) => new Set(term).size < term.length)) {
+    throw new Error("einsum: with a label twice in a term, the gradient needs Lanefold's backend");
+  }
+  const labels = [...new Set([...output, ...terms.flat()])];
+  const aligned = operands.map((operand, i) => {
+    const axes = labels.map((label) => terms[i].indexOf(label));
+    const moved = transpose(
+      operand,
+      axes.filter((axis) => axis >= 0),
+    );
+    return reshape(
+      moved,
+      axes.map((axis) => operand.shape[axis] ?? 1),
+    );
+  });
+  return sum(
+    aligned.reduce((a, b) => mul(a, b)),
+    [...labels.keys()].slice(output.length),
+  );
+}
 
 function operandGradient(equation: string, operands: Tensor[], dy: Tensor, index: number): Tensor {
   const { terms, output } = parseEquation(equation, operands);
@@ -28,7 +54,10 @@ function operandGradient(equation: string, operands: Tensor[], dy: Tensor, index
     shape[axis] !== 1 && labels.indexOf(label) === axis && terms.flat().includes(label);
   const kept = labels.filter(isKept);
   const backward = `${terms.map((term) => term.join('')).join()}->${kept.join('')}`;
-  const core = einsum(backward, ...operands.map((operand, i) => (i === index ? dy : operand)));
+  const factors = operands.map((operand, i) => (i === index ? dy : operand));
+  const core = isOurBackendActive()
+    ? einsum(backward, ...factors)
+    : plainEinsum(terms, factors, kept);
   const extents = labels.map((label, axis) =>
     isKept(label, axis) ? (core.shape[kept.indexOf(label)] as number) : 1,
   );

@@ -33,6 +33,15 @@ export function select(condition: Tensor, ifSo: Tensor | number, ifNot: Tensor |
   return runKernel('Select', { condition, t, e }, {});
 }
 
+/** The attributes of a 2-D window. Given a number to pad by, TF.js's backends take it for square. */
+export function portablePadding(attrs: { pad?: unknown; dataFormat?: string }): object {
+  if (isOurBackendActive() || typeof attrs.pad !== 'number') return attrs;
+  const none = [0, 0];
+  const some = [attrs.pad, attrs.pad];
+  const pad = attrs.dataFormat === 'NCHW' ? [none, none, some, some] : [none, some, some, none];
+  return { ...attrs, pad };
+}
+
 /** The slope in an input that has no effect, whatever its type. */
 export const flatIn =
   ({ shape }: Tensor) =>

@@ -3,12 +3,14 @@
  * its `dy`, and so its gradient is the forward op again, with any choice of a maximum held fixed.
  */
 import {
+  type AvgPoolAttrs,
   add,
   argMax,
   cast,
   concat,
   customGrad,
   type Dilation2DAttrs,
+  div,
   eye,
   fill,
   gather,
@@ -20,7 +22,8 @@ import {
   topk,
   transpose,
 } from '@tensorflow/tfjs-core';
-import { flatIn, type Gradient, runKernel } from './gradient.js';
+import { isOurBackendActive } from '../hooks/engine.js';
+import { flatIn, type Gradient, portablePadding, runKernel } from './gradient.js';
 
 /** The result of `compute`, through which no gradient passes. */
 const fixed = (compute: () => Tensor): Tensor =>
@@ -38,12 +41,25 @@ const planesOf = (x: Tensor): Tensor =>
 const fromPlanes = (planes: Tensor, shape: number[]): Tensor =>
   reshape(transpose(planes, [0, 2, 1]), shape);
 
+/** As a convolution with ones, since the `AvgPoolGrad` of TF.js's backends counts the padding. */
+function spreadEvenly(dy: Tensor, { shape }: Tensor, attrs: AvgPoolAttrs): Tensor {
+  const { filterSize } = attrs;
+  const taps = typeof filterSize === 'number' ? [filterSize, filterSize] : filterSize;
+  const filter = fill([...taps, shape[3] as number, 1], 1);
+  const window = { ...portablePadding(attrs), dilations: 1, inputShape: shape };
+  const counts = runKernel('DepthwiseConv2dNative', { x: fill(shape, 1), filter }, window);
+  return runKernel('DepthwiseConv2dNativeBackpropInput', { dy: div(dy, counts), filter }, window);
+}
+
 /** Unlike TF.js's, this hands on `dimRoundingMode`. */
 const avgPool: Gradient = {
   kernelName: 'AvgPool',
   inputsToSave: ['x'],
-  gradFunc: (dy: Tensor, [input]: [Tensor], attrs: object) => ({
-    x: () => runKernel('AvgPoolGrad', { dy, input }, attrs),
+  gradFunc: (dy: Tensor, [input]: [Tensor], attrs: AvgPoolAttrs) => ({
+    x: () =>
+      isOurBackendActive()
+        ? runKernel('AvgPoolGrad', { dy, input }, attrs)
+        : spreadEvenly(dy, input, attrs),
   }),
 };
 
@@ -52,7 +68,12 @@ const maxPool = (kernelName: string): Gradient => ({
   inputsToSave: ['x'],
   outputsToSave: [true],
   gradFunc: (dys: Tensor | Tensor[], [input, output]: Tensor[], attrs: object) => ({
-    x: () => runKernel('MaxPoolGrad', { dy: [dys].flat()[0] as Tensor, input, output }, attrs),
+    x: () =>
+      runKernel(
+        'MaxPoolGrad',
+        { dy: [dys].flat()[0] as Tensor, input, output },
+        portablePadding(attrs),
+      ),
   }),
 });
 
