@@ -18,8 +18,8 @@ export const ZOO = [
   'posenet',
   'selfie',
 ];
-/** These wait on values as they run, for control flow or for a result's size. */
-const ASYNCHRONOUS = ['faceboxes'];
+/** These choose their boxes as they run, by control flow, and so need executeAsync. */
+const DETECTORS = ['faceboxes'];
 /** The side of the picture for a model that takes any. */
 const SIDE = 256;
 
@@ -33,10 +33,15 @@ export function modelTrial(name: string, model: tf.GraphModel): Trial {
   const [{ shape = [], dtype }] = model.inputs;
   const size = shape.map((extent, axis) => (extent > 0 ? extent : axis === 0 ? 1 : SIDE));
   const picture = dtype === 'int32' ? random(size, 16, 0, 255).toInt() : random(size, 15);
-  const trial = ASYNCHRONOUS.includes(name)
-    ? asyncTensorTrial(() => model.executeAsync(picture))
-    : tensorTrial(() => model.execute(picture));
-  return { ...trial, dispose: () => model.dispose() };
+  const dispose = () => model.dispose();
+  if (!DETECTORS.includes(name)) return { ...tensorTrial(() => model.execute(picture)), dispose };
+
+  const { time, result } = asyncTensorTrial(() => model.executeAsync(picture));
+  // Rounding decides the order of boxes whose scores nearly tie, so values are compared sorted.
+  const sorted = async () => ({
+    outputs: (await result()).outputs.map((values) => Float32Array.from(values).sort()),
+  });
+  return { time, result: sorted, dispose };
 }
 
 export const jobs = ZOO.map(
