@@ -105,11 +105,6 @@ export class Call extends CommandWriter {
     return { address: this.scratch(size * bytesPerElement(dtype)), dtype, shape, size };
   }
 
-  /** Room for an intermediate result: that of `operand`, whose values no later command may read. */
-  reuse(operand: Operand): Operand {
-    return operand;
-  }
-
   /**
    * Floats that `make` computes from `source` alone, such as packed weights, and that the backend then
    * keeps with it. `key` tells apart all that is made from one tensor.

@@ -40,6 +40,7 @@
 #include "src/kernels/softmax/softmax.h"
 #include "src/kernels/sort/quantile.h"
 #include "src/kernels/sort/topk.h"
+#include "src/kernels/train/adam.h"
 
 namespace lanefold {
 
@@ -129,7 +130,9 @@ using AllKernelList = KernelList<
     ProgressionCommand,
     IntegerProgressionCommand,
     MultinomialCommand,
-    RandomCommand
+    RandomCommand,
+
+    AdamCommand
     >;
 // clang-format on
 

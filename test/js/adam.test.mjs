@@ -52,7 +52,7 @@ test('a compiled Adam has those bits too', async () => {
   assert.deepEqual(await train(ours, { wrap: compile }), await train(stock));
 });
 
-test('the planner makes one chain of each of its three results', () => {
+test('a replay takes one step for each weight', () => {
   const stepsFor = (count) => {
     const optimizer = tf.train.adam();
     const weights = tf.tidy(() => Array.from({ length: count }, () => tf.variable(tf.ones([9]))));
@@ -63,7 +63,7 @@ test('the planner makes one chain of each of its three results', () => {
     for (const owner of [step, optimizer, ...weights]) owner.dispose();
     return step.explain().steps;
   };
-  assert.equal(stepsFor(2) - stepsFor(1), 3);
+  assert.equal(stepsFor(2) - stepsFor(1), 1);
 });
 
 const assertValues = (variables, expected) =>

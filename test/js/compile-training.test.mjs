@@ -119,6 +119,8 @@ function trainWith(wrap, make, { before = () => {}, within = () => {}, after = (
   }
   const outcome = [w.arraySync(), optimizer.iterations];
   optimizer.dispose();
+  // TF.js's momentum leaves its rate behind.
+  optimizer.c?.dispose();
   return { outcome, replays };
 }
 

@@ -41,7 +41,6 @@ const PRELUDE = `
 
 for (const [name, start] of Object.entries(STARTS)) {
   const run = (body) => runModule(`${PRELUDE} ${start} ${body}`);
-  const isOurHeap = name !== 'accelerate()';
 
   describe(`on ${name}`, { concurrency: 2 }, () => {
     test('after a timeout inside a long op, its memory is free and nothing writes to it', () =>
@@ -60,8 +59,7 @@ for (const [name, start] of Object.entries(STARTS)) {
         }
         assert.equal(tf.backend().numDataIds(), before);`));
 
-    // Stock's allocator, like its kernels, cannot be stopped halfway.
-    test('timeouts among tiny ops corrupt no tensor', { skip: !isOurHeap }, () =>
+    test('timeouts among tiny ops corrupt no tensor', () =>
       run(`
         const live = [];
         let seed = 1;
@@ -73,8 +71,7 @@ for (const [name, start] of Object.entries(STARTS)) {
         };
         for (let round = 0; round < 150; round++) cutShort(step, 1);
         live.forEach((x, slot) => assertAll(x, slot));
-        assertOpsWork();`),
-    );
+        assertOpsWork();`));
 
     test('stack overflows at every depth of an op leave later ops right', () =>
       run(`
@@ -110,9 +107,9 @@ for (const [name, start] of Object.entries(STARTS)) {
         assert.ok(overflows > 40 && overflows < 200, overflows + ' overflows');
         assertAll(x, 1);
         assertOpsWork();
-        // TF.js can lose an output as it makes its Tensor, and stock as it registers one.
+        // TF.js can lose an output as it makes its Tensor.
         const lost = tf.backend().numDataIds() - tf.memory().numDataBuffers;
-        assert.ok(lost <= ${isOurHeap ? 2 : 10}, lost + ' lost');`));
+        assert.ok(lost <= 2, lost + ' lost');`));
   });
 }
 

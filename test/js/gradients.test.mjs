@@ -281,3 +281,24 @@ test("they outlast a later import of TF.js, silently, and yield to the program's
   assert.deepEqual(stdout.trim().split('\n'), ['2,2,1,1', '2,2,2,2', '2,2,2,2']);
   assert.equal(stderr, '');
 });
+
+test('floorDiv is flat, and mod follows the quotient that the op took', () => {
+  const slopes = (op) =>
+    tf
+      .grads(op)([tf.scalar(1), tf.scalar(0.1)])
+      .map((slope) => slope.arraySync());
+  assert.deepEqual(slopes(tf.floorDiv), [0, 0]);
+  assert.deepEqual(slopes(tf.mod), [1, -9]);
+});
+
+test('a custom op whose value is its input has only its own gradient', () => {
+  const reversed = tf.customGrad((x) => ({ value: x, gradFunc: (dy) => dy.neg() }));
+  const slope = tf.grad((x) => reversed(x).square());
+  assert.equal(slope(tf.scalar(3)).arraySync(), -6);
+  assert.equal(
+    tf
+      .grad((x) => slope(x))(tf.scalar(3))
+      .arraySync(),
+    2,
+  );
+});

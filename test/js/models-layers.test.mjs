@@ -276,6 +276,27 @@ test('custom code runs as written and is named, unless it is asked to be replaye
   }
 });
 
+test('a gradient that the program registers is followed, and runs as written', async () => {
+  const own = tf.getGradient('Tanh');
+  const [before, after] = await assertSameStory(async (explain) => {
+    const model = small();
+    model.compile({ optimizer: 'sgd', loss: 'meanSquaredError' });
+    const [x, y] = table();
+    await model.fit(x, y, QUIET);
+    explain(model);
+    let factor = 1;
+    tf.unregisterGradient('Tanh');
+    tf.registerGradient({ kernelName: 'Tanh', gradFunc: (dy) => ({ x: () => dy.mul(factor) }) });
+    for (factor of [1, 2]) await model.fit(x, y, QUIET);
+    explain(model);
+    tf.unregisterGradient('Tanh');
+    tf.registerGradient(own);
+    return weightsOf(model);
+  });
+  assertReplayed([before]);
+  assert.match(after.reason, /custom gradient of Tanh/);
+});
+
 test('every layer that TF.js makes is known to be its own', async () => {
   const cases = [
     [

@@ -12,13 +12,14 @@ const tarball = await pack();
 async function installBeside(packages, manifest = {}) {
   const app = await installWith(manifest, [tarball, ...packages]);
   cpSync(new URL('apps', import.meta.url), app, { recursive: true });
+  cpSync(new URL('app/models.js', import.meta.url), `${app}/models.js`);
   return app;
 }
 
 const [danfo, faceApi, tools] = await Promise.all([
   // danfojs takes xlsx from outside the registry.
   installBeside(['danfojs@1.2.0'], { overrides: { xlsx: '0.18.5' } }),
-  installBeside(['@vladmandic/face-api@1.7.15']),
+  installBeside(['@vladmandic/face-api@1.7.15', '@vladmandic/human@3.3.6']),
   installBeside([
     pinned('@tensorflow/tfjs'),
     'jest@30.5.2',
@@ -30,6 +31,6 @@ const [danfo, faceApi, tools] = await Promise.all([
 ]);
 
 describe('danfojs, and its TF.js 3.21', () => testDanfo(danfo));
-describe('face-api, which bundles TF.js', () => testFaceApi(faceApi));
+describe('face-api and Human, which bundle TF.js', () => testFaceApi(faceApi));
 describe('test runners', () => testRunners(tools));
 describe('workerd', () => testWorkerd(tools));

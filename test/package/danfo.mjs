@@ -15,6 +15,15 @@ export function testDanfo(cwd) {
     assert.equal((await runModule(source, { cwd })).stdout.trim(), '3.21.0 lanefold');
   });
 
+  test('compileModels replays its models', async () => {
+    const source = `import * as tf from '@tensorflow/tfjs';
+      import { compileModels } from 'lanefold';
+      import { checkModels } from './models.js';
+      await tf.setBackend('lanefold');
+      await checkModels(tf, compileModels);`;
+    assert.equal((await runModule(source, { cwd })).stderr, '');
+  });
+
   test("a DataFrame's arithmetic runs on the backend", async () => {
     const source = `import { DataFrame, MinMaxScaler, tensorflow as tf } from 'danfojs';
       import 'lanefold';

@@ -24,7 +24,21 @@ export function testFaceApi(cwd) {
   describe('chromium', { skip: skipWithout('chromium') }, () => {
     const visit = useBrowser('chromium');
     const options = { bundle: true, format: 'esm', splitting: true, outdir: 'out' };
-    before(() => esbuild.build({ ...options, absWorkingDir: cwd, entryPoints: ['faces-main.js'] }));
+    before(() =>
+      esbuild.build({
+        ...options,
+        absWorkingDir: cwd,
+        entryPoints: ['faces-main.js', 'human-main.js'],
+      }),
+    );
+
+    test("Human's models are replayed, to the same faces", async (t) => {
+      const { url } = await serveDuring(t, cwd, { types: { '.jpg': 'image/jpeg' } });
+      const { backend, asWritten, replayed, reasons } = (await visit(`${url}human.html`)).outcome;
+      assert.ok(asWritten.length > 0);
+      assert.deepEqual(replayed, asWritten);
+      assert.deepEqual([backend, ...new Set(reasons)], ['lanefold', 'replayed']);
+    });
 
     for (const page of ['scripts', 'bundled']) {
       test(`${page}: the faces are those that cpu finds, and nothing is logged`, async (t) => {

@@ -1,6 +1,5 @@
 // The kernels that run on a `LanefoldBackend`, by name, whichever name the backend has.
 import { getKernelsForBackend, type KernelFunc } from '@tensorflow/tfjs-core';
-import { bindWithHooks } from '../hooks/index.js';
 import { nativeKernels } from '../kernels/index.js';
 import { bindKernel } from '../kernels/kernel.js';
 import { delegate } from './delegate.js';
@@ -22,7 +21,7 @@ export function bindNativeKernels(
   const kernels = new Map<string, KernelFunc>();
   for (const kernel of nativeKernels) {
     const fallback = kernels.get(kernel.name) ?? fallbackFor(kernel.name);
-    const kernelFunc = bindWithHooks(kernel, (hooked) => bindKernel(hooked, fallback));
+    const kernelFunc = bindKernel(kernel, fallback);
     kernels.set(kernel.name, kernelFunc);
     nativeKernelFuncs.add(kernelFunc);
   }

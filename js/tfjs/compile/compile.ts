@@ -34,7 +34,7 @@ export function compile<Args extends unknown[], Result>(
   let isDisposed = false;
   const call = (...args: Args): Result => {
     if (isDisposed) throw new Error('compile: this function has been disposed of');
-    return recordings.call(tidied, args);
+    return recordings.call(tidied, args, true);
   };
   whenDropped.register(call, recordings);
   return Object.assign(call, {

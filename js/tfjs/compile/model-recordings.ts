@@ -47,9 +47,14 @@ export class Routine<Taken> {
     private readonly state: ModelState,
   ) {}
 
-  call<Args extends unknown[], Result>(fn: (...args: Args) => Result, ...args: Args): Result {
+  /** `isInLoop` says that the same call is about to come again, as for the batches of an epoch. */
+  call<Args extends unknown[], Result>(
+    fn: (...args: Args) => Result,
+    args: Args,
+    isInLoop = false,
+  ): Result {
     try {
-      return this.recordings.call(fn, args);
+      return this.recordings.call(fn, args, isInLoop);
     } finally {
       this.state.note(this.recordings.explanation);
     }

@@ -67,21 +67,24 @@ export class Recorder {
   private readonly fields = new Map<Optimizer, unknown[]>();
   private readonly followedRates = new Set<Optimizer>();
   private readonly capturedOnTape = new Set<number>();
+  private readonly variablesBefore: number;
   private readonly wereKept: boolean[];
   private readonly tensorsBefore = engine().state.numTensors;
   /** Ids rise, so a tensor with a lower one was made before the run. */
   private readonly firstTensorId = tidy(() => scalar(0).id);
 
-  /** `expected` are the optimizers that earlier runs have used. */
+  /** `expected` are the optimizers that earlier runs have used. `isTrusted` is as for a `Variant`. */
   constructor(
     private readonly args: Flattened,
     expected: Iterable<Optimizer>,
+    readonly isTrusted: boolean,
   ) {
     for (const [index, tensor] of args.tensors.entries()) {
       this.byTensor.set(tensor, this.add({ kind: 'argument', index }, tensor));
     }
     this.wereKept = args.tensors.map(({ kept }) => kept);
     const variables = Object.values(engine().registeredVariables);
+    this.variablesBefore = variables.length;
     this.varyingData = new Set([...args.tensors, ...variables].map(({ dataId }) => dataId));
     for (const optimizer of expected) this.checkFields(optimizer);
   }
@@ -211,7 +214,10 @@ export class Recorder {
     if (newTensors.some(({ kerasMask }) => kerasMask && !kerasMask.isDisposed)) {
       this.giveUp('it returns a tensor with a mask');
     }
-    if (engine().state.numTensors > this.tensorsBefore + newTensors.length) {
+    // TF.js's own code makes a variable only once, as an optimizer does at its first step.
+    const variables = Object.keys(engine().registeredVariables).length;
+    const allowed = newTensors.length + (this.isTrusted ? variables - this.variablesBefore : 0);
+    if (engine().state.numTensors > this.tensorsBefore + allowed) {
       this.giveUp('it keeps a tensor that it does not return, or makes a variable');
     }
     if (this.obstacle) return undefined;

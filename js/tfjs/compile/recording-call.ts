@@ -44,13 +44,9 @@ export class RecordingCall extends Call {
   }
 
   override temporary(shape: readonly number[], dtype: HeapDtype): Operand {
-    return this.reuse(super.temporary(shape, dtype));
-  }
-
-  /** The same memory as another value, since the planner chains only those that are written once. */
-  override reuse(operand: Operand): Operand {
-    const { address, dtype, shape, size } = operand;
-    return { address, dtype, shape, size, origin: this.addFresh(operand) };
+    const temporary = super.temporary(shape, dtype);
+    const { address, size } = temporary;
+    return { address, dtype, shape, size, origin: this.addFresh(temporary) };
   }
 
   /**

@@ -62,10 +62,14 @@ export class Recordings {
   /** `isTrusted` is as for a `Variant`. */
   constructor(private readonly isTrusted: boolean) {}
 
-  /** The result of `fn(...args)`. */
-  call<Args extends unknown[], Result>(fn: (...args: Args) => Result, args: Args): Result {
+  /** The result of `fn(...args)`. Unless `expectsRepeats`, new arguments are never recorded at once. */
+  call<Args extends unknown[], Result>(
+    fn: (...args: Args) => Result,
+    args: Args,
+    expectsRepeats: boolean,
+  ): Result {
     const flat = new Flattened(args);
-    const variant = this.choose(flat);
+    const variant = this.choose(flat, expectsRepeats);
     if (typeof variant === 'string') return this.runAsWritten(fn, args, variant);
     variant.usedAt = this.calls;
 
@@ -97,7 +101,7 @@ export class Recordings {
   }
 
   /** The variant for these arguments, or the reason that there is none. */
-  private choose(args: Flattened): Variant | string {
+  private choose(args: Flattened, expectsRepeats: boolean): Variant | string {
     const obstacle = findGeneralObstacle();
     if (obstacle) return obstacle;
     if (args.opaque) return `its arguments hold ${args.opaque}`;
@@ -115,7 +119,7 @@ export class Recordings {
 
     const seenAt = this.sightings.get(hash);
     // A function's new arguments are recorded at once only while its new arguments tend to repeat.
-    const isLikelyToRepeat = !this.isTrusted && this.unrepeated === undefined;
+    const isLikelyToRepeat = expectsRepeats && this.unrepeated === undefined;
     if (seenAt === undefined) this.unrepeated = hash;
     if (this.sightings.size === MAX_SIGHTINGS) this.sightings.clear();
     this.sightings.set(hash, this.calls);

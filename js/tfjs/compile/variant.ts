@@ -89,7 +89,7 @@ export class Variant {
     const expected = [previous, this.planned].flatMap((known) => [
       ...(known?.trace.optimizers.keys() ?? []),
     ]);
-    const recorder = new Recorder(args, expected);
+    const recorder = new Recorder(args, expected, this.isTrusted);
     const result = watch(backend, recorder, run);
     const trace = recorder.finish(result, new Flattened(args.parts[0]));
     const witnesses = trace && witnessesOf(args, trace.optimizers.keys());

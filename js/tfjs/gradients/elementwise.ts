@@ -4,12 +4,14 @@ import {
   cast,
   equal,
   exp,
+  floorDiv,
   greater,
   greaterEqual,
   less,
   lessEqual,
   log,
   mul,
+  neg,
   pow,
   step,
   sub,
@@ -63,6 +65,16 @@ const flat =
     gradFunc: (_: Tensor, saved: Tensor[]) =>
       Object.fromEntries(inputs.map((name, i) => [name, flatIn(saved[i])])),
   });
+
+/** TF.js's rounds the quotient before it takes the floor, and so may be one off the op's own. */
+const remainder: Gradient = {
+  kernelName: 'Mod',
+  inputsToSave: ['a', 'b'],
+  gradFunc: (dy: Tensor, [a, b]: [Tensor, Tensor]) => ({
+    a: () => sumToShapeOf(a, dy),
+    b: () => sumToShapeOf(b, mul(dy, neg(floorDiv(a, b)))),
+  }),
+};
 
 // The next two have the bits of TF.js's. But a branch that is not taken must stay finite, or its
 // zero weight in the next derivative would give NaN.
@@ -143,6 +155,8 @@ export const elementwiseGradients: Gradient[] = [
     flat(['a', 'b']),
   ),
   ...['LogicalNot', 'Any', 'All'].map(flat(['x'])),
+  flat(['a', 'b'])('FloorDiv'),
+  remainder,
   power,
   selu,
   relu,

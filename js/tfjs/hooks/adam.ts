@@ -15,6 +15,7 @@ import {
   util,
   type Variable,
 } from '@tensorflow/tfjs-core';
+import { supplied } from '../compile/supplied.js';
 import { type MomentLists, momentsOf } from './adam-moments.js';
 import { isOurBackendActive, mentions } from './engine.js';
 import { isAsAssumed } from './hook.js';
@@ -55,6 +56,9 @@ function suitsKernel(update: Update): boolean {
   );
 }
 
+/** It stands apart so that a recording, which keeps the function, holds nothing but the optimizer. */
+const rateSupplyOf = (adam: Adam) => (): Tensor => scalar(-adam.learningRate);
+
 function apply(adam: Adam, updates: Update[]): void {
   const scalars = {
     beta1: scalar(adam.beta1),
@@ -64,7 +68,7 @@ function apply(adam: Adam, updates: Update[]): void {
     correction1: sub(1, adam.accBeta1),
     correction2: sub(1, adam.accBeta2),
     epsilon: scalar(adam.epsilon),
-    rate: scalar(-adam.learningRate),
+    rate: supplied(rateSupplyOf(adam), adam as unknown as AdamOptimizer),
   };
   for (const update of updates) {
     const inputs: NamedTensorMap = Object.assign({}, update, scalars);

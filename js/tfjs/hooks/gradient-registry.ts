@@ -15,6 +15,13 @@ import { isAsAssumed } from './hook.js';
 /** TF.js registers all its gradients in one go, from the first of these to the second. */
 const [FIRST_OF_TFJS, LAST_OF_TFJS] = ['Abs', 'ZerosLike'];
 
+/** TF.js's gradients and ours. */
+const builtIn = new WeakSet<GradConfig>();
+
+/** Whether a gradient is one that the program has registered. */
+export const isCustomGradient = (config: GradConfig | undefined): boolean =>
+  config !== undefined && !builtIn.has(config);
+
 const findRegistry = (): Map<string, GradConfig> => env().global._tfGlobals.get('gradRegistry');
 
 function isAskedByTfjs(registry: Map<string, GradConfig>): boolean {
@@ -47,13 +54,13 @@ export function installGradients(): void {
   const set = registry.set.bind(registry);
 
   // Any other gradient is the program's own choice, and wins over ours.
-  const ofTfjs = new WeakSet<GradConfig>();
+  for (const config of ours.values()) builtIn.add(config);
   let run: GradConfig[] = [];
   function note(config: GradConfig, name: string): void {
     if (name === FIRST_OF_TFJS) run = [];
     run.push(config);
     if (name === LAST_OF_TFJS && run[0].kernelName === FIRST_OF_TFJS) {
-      for (const stock of run.splice(0)) ofTfjs.add(stock);
+      for (const stock of run.splice(0)) builtIn.add(stock);
     }
   }
   registry.forEach(note);
@@ -63,7 +70,7 @@ export function installGradients(): void {
   };
   registry.get = (name) => {
     const registered = get(name);
-    const isOurs = isOurBackendActive() && (!registered || ofTfjs.has(registered));
+    const isOurs = isOurBackendActive() && (!registered || builtIn.has(registered));
     return (isOurs && ours.get(name)) || registered;
   };
 }

@@ -160,7 +160,7 @@ export function hookGraphModels(tf: object, patches: Patches, recordings: ModelR
     const asked = dynamic ? frontier : outputs;
     // The names are passed too, since other outputs need another recording.
     const run = (given: NamedTensorMap, _: string[]) => execute.call(executor, given, asked);
-    return routine.call(run, inputs, outputs);
+    return routine.call(run, [inputs, outputs]);
   }
 
   patches.replace(executors, 'execute', function (this: Executor, inputs, outputs) {

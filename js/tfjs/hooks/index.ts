@@ -1,5 +1,3 @@
-import type { KernelFunc } from '@tensorflow/tfjs-core';
-import type { NativeKernel } from '../kernels/kernel.js';
 import { installAdam } from './adam.js';
 import { installBatchNorm } from './batch-norm.js';
 import { canTellBackend } from './engine.js';
@@ -20,8 +18,3 @@ export function installHooks(): void {
   installFused();
   installAdam();
 }
-
-export const bindWithHooks = (
-  kernel: NativeKernel,
-  bind: (kernel: NativeKernel) => KernelFunc,
-): KernelFunc => bind(kernel);

@@ -78,10 +78,11 @@ export function hookLayersModels(
   const [evaluating, training] = [routineFinder('evaluate'), routineFinder('train')];
   /** The snapshot is checked at every step, since a callback may change anything. */
   const replaying =
-    (model: Model, findRoutine: typeof training, step: Step): Step =>
+    (model: Runnable, findRoutine: typeof training, step: Step): Step =>
     (data) => {
       const routine = findRoutine(model);
-      return routine ? routine.call((given) => tidy(() => step(given)), data) : step(data);
+      if (!routine) return step(data);
+      return routine.call((given) => tidy(() => step(given)), [data], model.isTraining);
     };
 
   const { predictLoop, execute, makeTrainFunction, makeTestFunction } = models;
@@ -97,9 +98,11 @@ export function hookLayersModels(
           ? recordings.decline(this, 'its inputs differ in length')
           : predicting(this);
       if (!routine) return predict(inputs);
-      if (!(rows > batchSize)) return routine.call(predict, inputs);
+      if (!(rows > batchSize)) return routine.call(predict, [inputs]);
       return tidy(() =>
-        predictInBatches(inputs, batchSize, (batch) => routine.call(predict, batch)),
+        predictInBatches(inputs, batchSize, (batch) =>
+          routine.call(predict, [batch], rows >= 3 * batchSize),
+        ),
       );
     },
   );
@@ -107,7 +110,7 @@ export function hookLayersModels(
     recordings.beginCall(keyOf(this));
     const run = execute.bind(this);
     const routine = executing(this);
-    return routine ? routine.call(run, ...args) : run(...args);
+    return routine ? routine.call(run, args) : run(...args);
   });
   patches.replace(models, 'makeTrainFunction', function (this: Runnable) {
     recordings.beginCall(this);

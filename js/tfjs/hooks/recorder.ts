@@ -13,6 +13,7 @@ import type { Recorder } from '../compile/recorder.js';
 import { RecordingCall } from '../compile/recording-call.js';
 import { supplies } from '../compile/supplied.js';
 import { isHeapDtype } from '../dtypes.js';
+import { isCustomGradient } from './gradient-registry.js';
 import { isAsAssumed } from './hook.js';
 import { OPTIMIZER_ASSUMPTIONS, optimizerPrototypes } from './optimizers.js';
 import { Patches } from './patches.js';
@@ -61,7 +62,11 @@ function watchKernels(patches: Patches, backend: LanefoldBackend, recorder: Reco
       registrations.set(name, isStillKernel(kernel));
     }
     if (engine().state.gradientDepth > 0 && !registrations.has(`∇${name}`)) {
-      registrations.set(`∇${name}`, isStillGradient(name, getGradient(name)));
+      const gradient = getGradient(name);
+      if (recorder.isTrusted && isCustomGradient(gradient)) {
+        recorder.giveUp(`it has a custom gradient of ${name}, whose JavaScript may change`);
+      }
+      registrations.set(`∇${name}`, isStillGradient(name, gradient));
     }
   };
 

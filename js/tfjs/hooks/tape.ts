@@ -29,8 +29,10 @@ function savingInputs(forward: Forward, { inputs }: Invocation): Forward {
       hasSaved = true;
       save(tensors);
     });
-    if (!hasSaved) save(Object.values(inputs));
-    return value;
+    const given = Object.values(inputs);
+    if (!hasSaved) save(given);
+    // The tape tells tensors apart by id, so an input that was also the result would get `dy` too.
+    return given.includes(value) && !internals().isTapeOn() ? clone(value) : value;
   };
 }
 

@@ -1,5 +1,6 @@
 // What an application does with each entry point, however it came by it. A check throws, or
 // resolves to a summary.
+import { checkModels } from './models.js';
 import { watchWorkers } from './watch-workers.js';
 
 function expect(what, actual, expected) {
@@ -35,6 +36,7 @@ export async function checkBackend(tf, lanefold, ops, options = {}) {
     return { sum: tf.sum([1, 2]).arraySync(), backend: tf.getBackend() };
   }
   checkKernels(tf, ops);
+  if (tf.LayersModel) await checkModels(tf, lanefold.compileModels);
 
   const large = tf.ones([2048, 2048]);
   const job = () => expect('a large sum', tf.min(tf.sum(large, 0)).arraySync(), 2048);
@@ -45,11 +47,12 @@ export async function checkBackend(tf, lanefold, ops, options = {}) {
   return { backend: tf.getBackend(), threads };
 }
 
-export async function checkAccelerate(tf, { accelerate, compile }, ops) {
+export async function checkAccelerate(tf, { accelerate, compile, compileModels }, ops) {
   expect('setBackend', await tf.setBackend('wasm'), true);
   const restore = await accelerate();
   checkKernels(tf, ops);
   if (compile) expect('a replay', replays(tf, compile), true);
+  if (compileModels && tf.LayersModel) await checkModels(tf, compileModels);
   restore();
   expect('the stock mean', String(tf.mean([BIG, BIG]).arraySync()), 'Infinity');
   const shared = !(tf.backend().wasm.HEAPU8.buffer instanceof ArrayBuffer);
