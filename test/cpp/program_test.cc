@@ -102,15 +102,25 @@ class Recording : public CommandBuilder {
   }
   // 3×3, with no padding and as many channels out as in.
   Node Convolve(const Node& x, bool depthwise) {
+    return Convolve(x, depthwise, 3, depthwise ? 1 : x.shape[3], {1, 1, 0});
+  }
+  // `width` is the filter's last axis. The padding is on all sides.
+  Node Convolve(const Node& x, bool depthwise, size_t taps, size_t width, WindowAxisFields window) {
     const size_t channels = x.shape[3];
-    const Node filter = Constant({3, 3, channels, depthwise ? 1 : channels});
+    const Node filter = Constant({taps, taps, channels, width});
     depthwise ? Begin<DepthwiseCommand>() : Begin<ConvCommand>();
     Operand(x).Operand(filter);
     if (!depthwise) Word(-1);
-    for (int axis = 0; axis < 3; ++axis) Word(1).Word(1).Word(0);
+    for (int axis = 0; axis < 3; ++axis)
+      Word(window.stride).Word(window.dilation).Word(window.padding);
     NoEpilogue();
-    return Result({x.shape[0], x.shape[1] - 2, x.shape[2] - 2, channels});
+    const auto outputs = [&](size_t extent) {
+      return (extent + 2 * window.padding - (taps - 1) * window.dilation - 1) / window.stride + 1;
+    };
+    return Result({x.shape[0], outputs(x.shape[1]), outputs(x.shape[2]),
+                   depthwise ? channels * width : width});
   }
+  Node Pointwise(const Node& x, size_t width) { return Convolve(x, false, 1, width, {1, 1, 0}); }
   Node MatMul(const Node& a, const Node& b) {
     Begin<MatMulCommand>();
     Operand(a).Operand(b).Word(-1).Word(false).Word(false);
@@ -310,6 +320,69 @@ TEST(Program, FeedsAReductionWithNoFullSizeIntermediate) {
     EXPECT_EQ(program->steps(), 1U);
     EXPECT_LT(program->arena_bytes(), Count(whole) * sizeof(float) / 2);
   }
+}
+
+TEST(Program, RunsALargeBlockByBandsAndASmallOneWhole) {
+  for (const size_t height : {20, 200}) {
+    Recording r;
+    const Node x = r.Given({1, height, 33, 4});
+    const Node wide = r.Convolve(r.Pointwise(x, 32), true, 3, 1, {1, 1, 1});
+    r.Return(r.Binary(BinaryOp::kAdd, r.Pointwise(wide, 4), x));
+    const auto program = r.PlanAndCompare();
+    EXPECT_EQ(program->steps(), height == 20 ? 3U : 1U);
+    if (height == 200) {
+      EXPECT_LT(program->arena_bytes(), Count(wide.shape) * sizeof(float));
+    }
+  }
+}
+
+TEST(Program, KeepsAResultWholeThatTwoLayersRead) {
+  Recording r;
+  const Node wide = r.Pointwise(r.Given({1, 200, 33, 2}), 32);
+  r.Return(r.Binary(BinaryOp::kAdd, r.Convolve(wide, true, 3, 1, {1, 1, 1}), wide));
+  EXPECT_EQ(r.PlanAndCompare()->steps(), 2U);
+}
+
+// Follows a layer with some of the parts of an epilogue.
+Node AnyEpilogue(Recording& r, Node y) {
+  constexpr UnaryOp kActivations[] = {UnaryOp::kRelu6, UnaryOp::kLeakyRelu, UnaryOp::kElu};
+  const Shape channels = {y.shape[3]};
+  if (r.random.Below(2) == 0) y = r.Binary(BinaryOp::kAdd, y, r.Constant(channels));
+  if (r.random.Below(3) == 0) y = r.BatchNorm(y, channels);
+  if (r.random.Below(3) == 0) y = r.Binary(BinaryOp::kAdd, y, r.Constant(y.shape));
+  const size_t pick = r.random.Below(5);
+  if (pick == 3) return r.Binary(BinaryOp::kPrelu, y, r.Constant(channels));
+  return pick < 3 ? r.Unary(kActivations[pick], y) : y;
+}
+
+TEST(Program, GivesTheBitsOfWholeLayersByBands) {
+  ServedPool pool(1);
+  const size_t cases = kSlowRunner ? 4 : 24;
+  size_t joined = 0;
+  for (uint64_t seed = 1; seed <= cases; ++seed) {
+    SCOPED_TRACE(seed);
+    Recording r(seed);
+    Random& random = r.random;
+    // Some windows miss the input altogether, and some skip rows of it.
+    const auto any_window = [&] {
+      return WindowAxisFields{1 + random.Below(2), 1 + random.Below(2),
+                              random.Below(6) == 0 ? 20 : random.Below(3)};
+    };
+    const size_t batch = 1 + random.Below(3);
+    const size_t stride = 1 + random.Below(2);
+    Node x = r.Given(
+        {batch, stride * (500 / batch + random.Below(9)), stride * (21 + random.Below(9)), 3});
+    const size_t wide = 19 + random.Below(9);
+    x = AnyEpilogue(r,
+                    r.Convolve(x, false, stride == 1 ? 1 : 3, wide, {stride, 1, random.Below(2)}));
+    const size_t taps = 1 + random.Below(5);
+    const size_t multiplier = random.Below(4) == 0 ? 2 : 1;
+    x = AnyEpilogue(r, r.Convolve(x, true, taps, multiplier, any_window()));
+    if (random.Below(3) == 0) x = r.Convolve(x, true, 2, 1, any_window());
+    r.Return(AnyEpilogue(r, r.Pointwise(x, 1 + random.Below(6))));
+    joined += r.PlanAndCompare(seed % 2 == 0 ? pool.get() : nullptr)->steps() <= 2 ? 1 : 0;
+  }
+  EXPECT_GE(joined, cases / 2);
 }
 
 TEST(Program, MovesNothingPastAnUpdateInPlace) {

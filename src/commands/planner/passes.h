@@ -27,6 +27,10 @@ std::vector<Step> TakeConstantSteps(Graph& graph);
 // Joins elementwise steps into chains, and a chain to a reduction that is its only reader.
 void JoinChains(Graph& graph, size_t threads);
 
+// Joins series of convolutions whose intermediate results would not fit a cache into steps that run
+// by bands of rows.
+void JoinIntoBands(Graph& graph, size_t threads);
+
 // Places in one block for the temporaries that some steps write, and for those steps' scratch.
 struct Layout {
   struct Place {

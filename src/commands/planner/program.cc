@@ -36,6 +36,7 @@ Program::Program(std::vector<int32_t> words, std::span<const Value> values, size
   constant_steps_ = TakeConstantSteps(graph_);
   JoinChains(graph_, threads);
   DropDeadSteps(graph_);
+  JoinIntoBands(graph_, threads);
 
   PlacePreparedValues(values.size());
   needs_.resize(graph_.buffers.size());
