@@ -25,7 +25,7 @@ export function asWritten(reason: string): CompileExplanation {
 /** What the recordings of one function may take, beside the weights and the arena that they share. */
 const MAX_BYTES = 256 << 20;
 /** How many kinds of arguments are remembered as having been seen. */
-const MAX_SIGHTINGS = 1 << 14;
+const MAX_SIGHTINGS = 4096;
 /** A recording gives way to another only once it has been idle for this many of that one's turns. */
 const IDLE_TURNS = 8;
 
