@@ -44,6 +44,16 @@ const BODY = {
 const loop = { frame_name: text('loop') };
 const invariant = { ...loop, is_constant: { b: true } };
 
+/** More than the body, and it needs a shape from before the dynamic nodes. */
+const AFTER = (input) => ({
+  doubled: ['ConcatV2', [input, input, 'one'], { N: { i: 2 } }],
+  shaped: ['Reshape', ['doubled', 'shape']],
+  mixed: ['MatMul', ['shaped', 'w']],
+  bent: ['Tanh', ['mixed']],
+  squared: ['Square', ['bent']],
+  y: ['Neg', ['squared']],
+});
+
 const GRAPHS = {
   'a static graph': { sync: true, nodes: { y: ['Sub', ['halves:1', 'halves']] } },
   'a shape that depends on values': {
@@ -64,6 +74,24 @@ const GRAPHS = {
       y: ['GatherNd', ['halves', 'places']],
     },
   },
+  'a branch': {
+    nodes: {
+      axis: ['Sub', ['one', 'one']],
+      rows: ['Sum', ['product', 'one']],
+      total: ['Sum', ['rows', 'axis']],
+      isPositive: ['Greater', ['total', 'zero']],
+      branches: ['Switch', ['halves', 'isPositive']],
+      ...Object.fromEntries(
+        ['Exp', 'Sin'].flatMap((op, side) => [
+          [`first${op}`, [op, [`branches:${side}`]]],
+          [`second${op}`, [op, [`first${op}`]]],
+          [`third${op}`, [op, [`second${op}`]]],
+        ]),
+      ),
+      joined: ['Merge', ['thirdExp', 'thirdSin']],
+      ...AFTER('joined'),
+    },
+  },
   'a loop': {
     nodes: {
       start: ['Enter', ['halves:1'], loop],
@@ -81,7 +109,8 @@ const GRAPHS = {
       more: ['Add', ['countSwitch:1', 'step']],
       nextTotal: ['NextIteration', ['sum']],
       nextCount: ['NextIteration', ['more']],
-      y: ['Exit', ['totalSwitch']],
+      exit: ['Exit', ['totalSwitch']],
+      ...AFTER('exit'),
     },
   },
 };
@@ -114,6 +143,19 @@ for (const [name, { sync, nodes }] of Object.entries(GRAPHS)) {
     assertReplayed(explanations);
   });
 }
+
+test('what follows a loop is replayed too', async () => {
+  const [{ kernels }] = await assertSameStory(async (explain) => {
+    const model = await graph(weights(), { ...BODY, ...GRAPHS['a loop'].nodes });
+    const outcomes = [];
+    for (const seed of [1, 2, 3])
+      outcomes.push(take(await model.executeAsync(normal([2, 4], seed))));
+    explain(model);
+    return outcomes;
+  });
+  // Those from the reshape on. The part before the loop has four.
+  assert.equal(kernels, 5);
+});
 
 const staticGraph = () => graph(weights(), { ...BODY, ...GRAPHS['a static graph'].nodes });
 const attempt = (run) => Promise.resolve().then(run).then(take, String);

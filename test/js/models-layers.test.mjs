@@ -349,6 +349,20 @@ test('every layer that TF.js makes is known to be its own', async () => {
   }
 });
 
+test('a model from Keras is known too', async () => {
+  const explanations = await assertSameStory(async (explain) => {
+    const input = tf.input({ shape: [3] });
+    const json = tf
+      .model({ inputs: input, outputs: L.dense({ units: 1 }).apply(input) })
+      .toJSON(null, false);
+    const model = await tf.models.modelFromJSON({ ...json, class_name: 'Functional' });
+    const outcome = predictions(model, table()[0]);
+    explain(model);
+    return outcome;
+  });
+  assertReplayed(explanations);
+});
+
 test('a stateful RNN runs as written', async () => {
   const [{ reason }] = await assertSameStory((explain) => {
     const layer = L.lstm({ units: 2, stateful: true, batchInputShape: [1, 2, 3] });

@@ -76,7 +76,13 @@ export class BuiltIns {
   }
 
   hasLayer(layer: { call?: unknown }): boolean {
-    return this.layers.get(Object.getPrototypeOf(layer)) === layer.call;
+    let prototype = Object.getPrototypeOf(layer);
+    // A model from Keras is a `Functional`, which is not exported and adds nothing to its parent.
+    const parent = Object.getPrototypeOf(prototype);
+    const isBare =
+      parent === this.tf.LayersModel.prototype && Reflect.ownKeys(prototype).length === 1;
+    if (isBare) prototype = parent;
+    return this.layers.get(prototype) === layer.call;
   }
 
   /** Of a loss or a metric, or an instance of a regulariser, constraint, activation or optimizer. */

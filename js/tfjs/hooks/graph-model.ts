@@ -1,14 +1,22 @@
 // Replays graph models, at the executor that `predict`, `execute` and their async forms all call.
-import { env, type NamedTensorMap, type Tensor, tidy } from '@tensorflow/tfjs-core';
+import { env, type NamedTensorMap, type Tensor } from '@tensorflow/tfjs-core';
 import type { ModelRecordings, Routine, Snapshot } from '../compile/model-recordings.js';
-import { areSame } from '../compile/tree.js';
-import { type GraphNode, parseOutput, type Split, splitGraph } from './graph-split.js';
+import { serialOf } from '../compile/tree.js';
+import {
+  type GraphNode,
+  parseOutput,
+  type Region,
+  relink,
+  renaming,
+  Subgraph,
+} from './graph-regions.js';
 import { isAsAssumed } from './hook.js';
 import type { Patches } from './patches.js';
 
 interface Graph {
   readonly nodes: Record<string, GraphNode>;
   readonly weights: readonly GraphNode[];
+  readonly initNodes?: readonly GraphNode[];
   readonly functions?: Record<string, Graph>;
 }
 
@@ -28,12 +36,20 @@ interface GraphModel {
   loadSync(artifacts: object): void;
 }
 
-interface Parting extends Split {
-  /** The executor's cache of the order of nodes, for the rest alone. */
-  readonly orders: Map<string, unknown>;
-  /** Set if the static part fails by itself, where the whole graph does not. */
-  isBroken: boolean;
+interface Converter {
+  readonly GraphModel: new (source: object) => GraphModel;
+  registerOp(name: string, run: (given: { node: StandIn; inputs: Tensor[] }) => Tensor[]): void;
 }
+
+/** The node that runs a region. The executor takes it for a custom op. */
+interface StandIn {
+  run(inputs: Tensor[]): Tensor[];
+}
+
+const REGION_OP = 'LanefoldRegion';
+
+/** How a call runs: replayed whole, by an executor whose regions are replayed, or else as written. */
+type Way = 'whole' | Executor | { readonly reason: string };
 
 function findCustomOp({ nodes, functions = {} }: Graph): string | undefined {
   const node = Object.values(nodes).find(({ category }) => category === 'custom');
@@ -44,10 +60,11 @@ function findCustomOp({ nodes, functions = {} }: Graph): string | undefined {
 /** A graph does not change, but a program may swap or dispose of one of its weights. */
 class GraphSnapshot implements Snapshot<Executor> {
   readonly custom: string | undefined;
+  /** By the names of the inputs and the outputs. */
+  readonly ways = new Map<string, Way>();
   private readonly names: string[];
   private readonly weights: Tensor[];
   private readonly wereDisposed: boolean[];
-  private readonly partings = new Map<string, Parting | undefined>();
 
   constructor({ graph, weightMap }: Executor) {
     this.custom = findCustomOp(graph);
@@ -68,46 +85,79 @@ class GraphSnapshot implements Snapshot<Executor> {
   replaces(): boolean {
     return true;
   }
-
-  /** Nothing if a name is not the graph's, for which the executor has an error. */
-  partingFor(executor: Executor, inputs: NamedTensorMap, outputs: string[]): Parting | undefined {
-    const key = `${Object.keys(inputs)} ${outputs}`;
-    if (this.partings.has(key)) return this.partings.get(key);
-    const { graph, weightMap } = executor;
-    const fed = Object.keys(executor.mapInputs(inputs));
-    const asked = executor.mapOutputs(outputs);
-    if ([...fed, ...asked].some((name) => !graph.nodes[parseOutput(name)[0]])) return undefined;
-    const split = splitGraph(graph.nodes, ({ name }) => name in weightMap, fed, asked);
-    // The signature might give one of these names another meaning.
-    const isBroken = !areSame(executor.mapOutputs(split.frontier), split.frontier);
-    const parting = { ...split, orders: new Map(), isBroken: isBroken && !!split.dynamic };
-    this.partings.set(key, parting);
-    return parting;
-  }
 }
 
 const takeSnapshot = (executor: Executor): GraphSnapshot => new GraphSnapshot(executor);
 
-/** An executor that takes the results of the static part for weights, and so runs only the rest. */
-function executorOfRest(executor: Executor, parting: Parting, results: Tensor[]): Executor {
+/** The same executor with other nodes, and with these outputs whatever it is asked for. */
+function executorOf(executor: Executor, nodes: Graph['nodes'], outputs: string[]): Executor {
   const { graph } = executor;
-  const weightMap: Executor['weightMap'] = {};
-  for (const { name } of parting.weights) weightMap[name] = executor.weightMap[name];
-  for (const [i, output] of parting.frontier.entries()) {
-    const [name, index] = parseOutput(output);
-    weightMap[name] ??= [];
-    weightMap[name][index] = results[i];
+  const copiesOf = (list: readonly GraphNode[] = []) =>
+    list.flatMap(({ name }) => nodes[name] ?? []);
+  const initNodes = copiesOf(graph.initNodes);
+  const fields = {
+    graph: { ...graph, nodes, weights: copiesOf(graph.weights), initNodes },
+    _initNodes: initNodes,
+    compiledMap: new Map(),
+    mapOutputs: () => outputs,
+  };
+  return Object.create(executor, Object.getOwnPropertyDescriptors(fields));
+}
+
+const newNode = (name: string, op: string, category: string, inputNames: string[] = []) => ({
+  ...{ name, op, category, inputNames },
+  ...{ inputParams: {}, attrParams: {} },
+});
+
+/** A region as a function. Each input gets a node, since only one output of a node can be fed. */
+function functionOf(executor: Executor, region: Region, execute: Executor['execute']) {
+  const nameOf = (index: number): string => `${REGION_OP}/input${index}`;
+  const fed = region.inputs.map((_, index) => newNode(nameOf(index), 'Placeholder', 'graph'));
+  const nodes = relink([...fed, ...region.nodes], renaming(region.inputs, nameOf));
+  const own = executorOf(executor, nodes, region.outputs);
+  return (inputs: Tensor[], _id: number): Tensor[] => {
+    const byName = Object.fromEntries(inputs.map((input, index) => [nameOf(index), input]));
+    return execute.call(own, byName, region.outputs);
+  };
+}
+
+function findWay(
+  executor: Executor,
+  routine: Routine<GraphSnapshot>,
+  [inputs, outputs]: Parameters<Executor['execute']>,
+  execute: Executor['execute'],
+): Way {
+  const { graph, weightMap } = executor;
+  const fed = Object.keys(executor.mapInputs(inputs));
+  const asked = executor.mapOutputs(outputs);
+  if ([...fed, ...asked].some((name) => !graph.nodes[parseOutput(name)[0]])) {
+    return { reason: 'a name is not in its graph' };
   }
-  const weights = Object.keys(weightMap).map((name) => graph.nodes[name]);
-  return Object.create(executor, {
-    weightMap: { value: weightMap },
-    graph: { value: { ...graph, weights } },
-    compiledMap: { value: parting.orders },
+  const subgraph = new Subgraph(graph.nodes, ({ name }) => name in weightMap, fed, asked);
+  if (subgraph.dynamic.size === 0) return 'whole';
+  const regions = subgraph.findRegions().sort((a, b) => b.size - a.size);
+  if (regions.length === 0) return { reason: 'nearly all of its graph depends on values' };
+
+  const standIns = regions.map((region, index) => {
+    const [fn, id] = [functionOf(executor, region, execute), serialOf(region)];
+    // The largest region is the one that `explain` describes.
+    const runner = index === 0 ? routine : routine.recordings;
+    const run: StandIn['run'] = (tensors) => runner.call(fn, [tensors, id], false);
+    return { ...newNode(`${REGION_OP}/${index}`, REGION_OP, 'custom', region.inputs), run };
   });
+  const newNames = regions.flatMap(({ outputs }, i) =>
+    outputs.map((_, j) => `${standIns[i].name}:${j}`),
+  );
+  const rename = renaming(
+    regions.flatMap(({ outputs }) => outputs),
+    (index) => newNames[index],
+  );
+  const nodes = relink([...Object.values(graph.nodes), ...standIns], rename);
+  return executorOf(executor, nodes, asked.map(rename));
 }
 
 /** The converter does not export the class, so an empty model is loaded to find it. */
-function sampleExecutor(Model: new (source: object) => GraphModel): Executor {
+function sampleExecutor(Model: Converter['GraphModel']): Executor {
   const model = new Model({});
   const modelTopology = { node: [], versions: {} };
   model.loadSync({ modelTopology, weightSpecs: [], weightData: new ArrayBuffer(0) });
@@ -115,7 +165,7 @@ function sampleExecutor(Model: new (source: object) => GraphModel): Executor {
 }
 
 export function hookGraphModels(tf: object, patches: Patches, recordings: ModelRecordings): void {
-  const Model = (tf as { GraphModel: new (source: object) => GraphModel }).GraphModel;
+  const { GraphModel: Model, registerOp } = tf as Converter;
   let sample!: Executor;
   const methods = ['mapInputs', 'mapOutputs', 'execute', 'executeAsync', 'dispose'] as const;
   const assumptions = {
@@ -125,6 +175,7 @@ export function hookGraphModels(tf: object, patches: Patches, recordings: ModelR
     },
     'an executor has a graph, a weightMap and a compiledMap': () =>
       sample.graph.nodes && sample.graph.weights && sample.weightMap && 'compiledMap' in sample,
+    'registerOp is exported': () => registerOp,
   };
   if (!isAsAssumed(assumptions, 'graph models are not replayed')) return;
   recordings.keyFinders.push((model) => (model instanceof Model ? model.executor : undefined));
@@ -132,65 +183,58 @@ export function hookGraphModels(tf: object, patches: Patches, recordings: ModelR
   const executors: Executor = Object.getPrototypeOf(sample);
   const { execute, executeAsync } = executors;
 
-  function prepare(
+  // It stays registered, since an execution may outlast `dispose`.
+  registerOp(REGION_OP, ({ node, inputs }) => node.run(inputs));
+
+  type Run<Result> = (this: Executor, inputs: NamedTensorMap, outputs: string[]) => Result;
+
+  /** Nothing if the call must run as written. `giveUp` makes that so for all such calls from now on. */
+  function prepare<Result>(
     executor: Executor,
-    inputs: NamedTensorMap,
-    outputs: string[],
-  ): [Routine<GraphSnapshot>, Parting] | undefined {
+    original: Run<Result>,
+    args: Parameters<Run<Result>>,
+  ) {
     recordings.beginCall(executor);
     const routine = recordings.routineFor(executor, executor, takeSnapshot);
     if (!routine) return undefined;
     if (env().getBool('KEEP_INTERMEDIATE_TENSORS')) {
       return recordings.decline(executor, 'KEEP_INTERMEDIATE_TENSORS is set');
     }
-    const parting = routine.snapshot.partingFor(executor, inputs, outputs);
-    if (!parting) return recordings.decline(executor, 'a name is not in its graph');
-    const { dynamic, frontier, isBroken } = parting;
-    if (!isBroken && !(dynamic && frontier.length === 0)) return [routine, parting];
-    const reason = isBroken ? 'its static part cannot run alone' : `it begins with ${dynamic?.op}`;
-    return recordings.decline(executor, reason);
+    const { ways } = routine.snapshot;
+    const key = `${Object.keys(args[0])} ${args[1]}`;
+    const way = ways.get(key) ?? findWay(executor, routine, args, execute);
+    ways.set(key, way);
+    if (way !== 'whole' && 'reason' in way) return recordings.decline(executor, way.reason);
+    return {
+      run: () =>
+        way === 'whole' ? routine.call(execute.bind(executor), args) : original.apply(way, args),
+      giveUp: (error: unknown) => ways.set(key, { reason: `its replay failed (${error})` }),
+    };
   }
 
-  function runStaticPart(
-    executor: Executor,
-    [routine, { dynamic, frontier }]: [Routine<GraphSnapshot>, Parting],
-    inputs: NamedTensorMap,
-    outputs: string[],
-  ): Tensor[] {
-    const asked = dynamic ? frontier : outputs;
-    // The names are passed too, since other outputs need another recording.
-    const run = (given: NamedTensorMap, _: string[]) => execute.call(executor, given, asked);
-    return routine.call(run, [inputs, outputs]);
-  }
-
-  patches.replace(executors, 'execute', function (this: Executor, inputs, outputs) {
-    const prepared = prepare(this, inputs, outputs);
-    if (!prepared) return execute.call(this, inputs, outputs);
-    const [, parting] = prepared;
-    if (!parting.dynamic) return runStaticPart(this, prepared, inputs, outputs);
-    return tidy(() => {
-      const results = runStaticPart(this, prepared, inputs, outputs);
-      return execute.call(executorOfRest(this, parting, results), inputs, outputs);
-    });
-  });
-
-  patches.replace(executors, 'executeAsync', async function (this: Executor, inputs, outputs) {
-    const prepared = prepare(this, inputs, outputs);
-    if (!prepared) return executeAsync.call(this, inputs, outputs);
-    const [, parting] = prepared;
-    let results: Tensor[];
+  // After a failure the graph runs again as written, so that the error is its own, if it has one.
+  patches.replace(executors, 'execute', function (this: Executor, ...args) {
+    const prepared = prepare(this, execute, args);
+    if (!prepared) return execute.apply(this, args);
     try {
-      results = runStaticPart(this, prepared, inputs, outputs);
-    } catch {
-      // The error to give is the one of the path that the program chose, if that has one.
-      results = await executeAsync.call(this, inputs, outputs);
-      parting.isBroken = true;
+      return prepared.run();
+    } catch (error) {
+      const results = execute.apply(this, args);
+      prepared.giveUp(error);
       return results;
     }
-    if (!parting.dynamic) return results;
-    return executeAsync.call(executorOfRest(this, parting, results), inputs, outputs);
   });
-
+  patches.replace(executors, 'executeAsync', async function (this: Executor, ...args) {
+    const prepared = prepare(this, executeAsync, args);
+    if (!prepared) return executeAsync.apply(this, args);
+    try {
+      return await prepared.run();
+    } catch (error) {
+      const results = await executeAsync.apply(this, args);
+      prepared.giveUp(error);
+      return results;
+    }
+  });
   patches.observe(executors, 'dispose', function (this: Executor) {
     recordings.forget(this);
   });
