@@ -33,6 +33,7 @@
 #include "src/kernels/pool/lrn.h"
 #include "src/kernels/pool/pool.h"
 #include "src/kernels/pool/winners.h"
+#include "src/kernels/quantized/product.h"
 #include "src/kernels/reduce/reduce.h"
 #include "src/kernels/scan/scan.h"
 #include "src/kernels/search/search.h"
@@ -98,6 +99,8 @@ using AllKernelList = KernelList<
     PackWeightsCommand,
     MatMulCommand,
     IntegerMatMulCommand,
+    QuantizeWeightsCommand,
+    QuantizedProductCommand,
     ConvCommand,
     ConvInputGradientCommand,
     ConvFilterGradientCommand,

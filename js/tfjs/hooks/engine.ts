@@ -57,6 +57,9 @@ export const isOurBackendActive = (): boolean =>
 /** Within a gradient's function, this says that its result may be differentiated in turn. */
 export const isTaped = (): boolean => engine().state.gradientDepth > 0;
 
+/** Whether a gradient is being taken: in its forward pass, or in its backward one. */
+export const isWithinGradient = (): boolean => Boolean(internals().state.activeTape);
+
 /** Every copy of TF.js in the program shares the engine, and so gets the wrapper. */
 export function wrapMethod<Name extends keyof Methods>(
   name: Name,

@@ -19,6 +19,7 @@ import {
   withEpilogue,
 } from './epilogue.js';
 import type { NativeKernel } from './kernel.js';
+import { isPointwise, multiplyInIntegers, suitsIntegers } from './quantized.js';
 
 import {
   checkGradientShape,
@@ -130,6 +131,14 @@ const forward = (
     const input = channelsLastInput(call, geometry, inputs.x);
     const filter = call.input(inputs.filter, 'float32');
     const result = call.output(shape, 'float32');
+    if (family !== DEPTHWISE && isPointwise(geometry) && suitsIntegers(filter.shape, false)) {
+      withEpilogue(call, inputs, attrs, result, geometry.channelsFirst, (epilogue) =>
+        writeChannelsLast(call, geometry, result, (output) =>
+          multiplyInIntegers(call, input, inputs.filter, false, epilogue, output),
+        ),
+      );
+      return result.tensor;
+    }
     const packed = family.pack?.(call, inputs.filter, filter, input);
     const window = windowFields(geometry);
     withEpilogue(call, inputs, attrs, result, geometry.channelsFirst, (epilogue) =>

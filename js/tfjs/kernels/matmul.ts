@@ -7,6 +7,7 @@ import { countOf } from './axis-lists.js';
 import { broadcastShape } from './elementwise.js';
 import { type EpilogueInputs, packedWeights, withEpilogue } from './epilogue.js';
 import type { NativeKernel } from './kernel.js';
+import { multiplyInIntegers, suitsIntegers } from './quantized.js';
 
 interface Operands extends EpilogueInputs {
   a: TensorInfo;
@@ -56,6 +57,12 @@ function multiply(call: Call, inputs: Operands, attrs: _FusedMatMulAttrs): Tenso
   const left = reshaped(call.input(a), shapes.a);
   const right = reshaped(call.input(b), shapes.b);
   const isOneMatrix = countOf(b.shape, 0, b.shape.length - 2) === 1;
+  if (isOneMatrix && !transposeA && suitsIntegers(b.shape, transposeB)) {
+    withEpilogue(call, inputs, attrs, output, false, (epilogue) =>
+      multiplyInIntegers(call, left, b, transposeB, epilogue, output),
+    );
+    return output.tensor;
+  }
   const packed = transposeB || !isOneMatrix ? undefined : packedWeights(call, b, right, left);
   withEpilogue(call, inputs, attrs, output, false, (epilogue) =>
     runMatMul(call, { a: left, b: right, packed, transposeA, transposeB, epilogue, output }),

@@ -23,6 +23,7 @@ std::optional<Layer> AsLayer(const Step& step) {
     return Layer{&c->epilogue, &c->output, &c->input, &c->window};
   }
   if (auto* c = step.As<MatMulCommand>()) return Layer{&c->epilogue, &c->output};
+  if (auto* c = step.As<QuantizedProductCommand>()) return Layer{&c->epilogue, &c->output};
   return std::nullopt;
 }
 
