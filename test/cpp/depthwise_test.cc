@@ -141,13 +141,24 @@ TEST(Depthwise, TakesEveryRemainderOfTheTunedFilters) {
 
 TEST(Depthwise, TakesLargePicturesInLines) {
   for (const size_t channels : {9, 66}) {
-    for (size_t width = 120; width < 124; width += channels == 9 ? 3 : 1) {
+    for (size_t width = 120; width < 128; width += channels == 9 ? 3 : 1) {
       CheckExactly({1, channels, 1, SameAxis(channels == 9 ? 46 : 7, 3), SameAxis(width, 3)});
     }
   }
   CheckExactly({1, 8, 1, SameAxis(3, 1), SameAxis(2100, 3)});
   CheckExactly({1, 1030, 1, SameAxis(3, 3, 2), SameAxis(13, 3, 2)});
   CheckExactly({2, 32, 1, SameAxis(12, 3, 1, 2), SameAxis(70, 3, 1, 2)});
+}
+
+TEST(Depthwise, TakesRowsOfAnyLengthInGroups) {
+  for (size_t outputs = 5; outputs < 26; outputs += kSlowRunner ? 3 : 1) {
+    for (const size_t stride : {1, 2}) {
+      for (const size_t taps : {3, 5}) {
+        CheckExactly(
+            {1, 9, 1, SameAxis(4, taps, stride), SameAxis(outputs * stride, taps, stride)});
+      }
+    }
+  }
 }
 
 TEST(Depthwise, CutsLargePicturesAndFilters) {

@@ -50,7 +50,7 @@ class TileTask {
     const float* const bias = job.epilogue.bias;
     LANEFOLD_NO_UNROLL
     for (size_t i = 0; i < channels.size && bias != nullptr; i += 4) {
-      Store(bias_ + i, LoadUpTo(bias + channels.first + i, channels.size - i));
+      Store(bias_ + i, LoadUpTo(bias + channels.first + i, channels.size - i) + Splat(0.0f));
     }
   }
 

@@ -2,6 +2,9 @@
 #include "src/kernels/depthwise/loops.h"
 
 #include <algorithm>
+#include <cstdint>
+#include <type_traits>
+#include <utility>
 
 #include "src/base/f64x4.h"
 #include "src/base/inner_loop.h"
@@ -37,6 +40,59 @@ LANEFOLD_INLINE void AddRow(const float* x, const float* w, size_t width, size_t
   } while (kWidth == kAny && --width > 0);
 }
 
+// Reads the vectors of a grid, row by row. `Step` is a constant for a grid that is packed.
+template <class Step>
+struct Walk {
+  const float* row;
+  ptrdiff_t row_step;
+  Step step;
+  const float* at = nullptr;
+
+  // The columns of a row must be read in order.
+  LANEFOLD_INLINE F32x4 Read(size_t column) {
+    if (column == 0) {
+      at = Opaque(row);
+    } else if constexpr (std::is_integral_v<Step>) {
+      at = Opaque(at + step);
+    } else {
+      at += step;
+    }
+    return Load(at);
+  }
+};
+using PackedWalk = Walk<std::integral_constant<ptrdiff_t, kBlock>>;
+
+// Adds `rows` rows of the filter to more than four outputs, whose pixels do not fit the registers
+// beside them. So each pixel is used up before the next is loaded. Exits that are never taken keep
+// V8 from moving all the loads to the front.
+template <size_t kWidth, size_t kStride, size_t kPixels, class Step>
+LANEFOLD_INLINE void AddRowsInTurn(Walk<Step> x, Walk<Step> w, size_t rows,
+                                   F32x4 (&sums)[kPixels]) {
+  constexpr size_t kSpan = (kPixels - 1) * kStride + kWidth;
+  constexpr size_t kLoadsAtOnce = 14 - kPixels - kWidth;
+  F32x4 weights[kWidth];
+  // Adds the products of one pixel, and says whether to go on.
+  const auto add = [&]<size_t kPlace>() LANEFOLD_INLINE_LAMBDA {
+    if constexpr (kPlace < kWidth) weights[kPlace] = w.Read(kPlace);
+    const F32x4 pixel = x.Read(kPlace);
+    LANEFOLD_UNROLL
+    for (size_t i = 0; i < kPixels; ++i) {
+      const size_t tap = kPlace - i * kStride;
+      if (tap < kWidth) sums[i] = MultiplyAdd(pixel, weights[tap], sums[i]);
+    }
+    if (kPlace + 1 == kSpan) return --rows != 0;
+    return (kPlace + 1) % kLoadsAtOnce != 0 || rows != SIZE_MAX - 2 * kPlace;
+  };
+  const auto row = [&]<size_t... kPlace>(std::index_sequence<kPlace...>) LANEFOLD_INLINE_LAMBDA {
+    return (add.template operator()<kPlace>() && ...);
+  };
+  LANEFOLD_NO_UNROLL
+  while (row(std::make_index_sequence<kSpan>())) {
+    x.row += x.row_step;
+    w.row += w.row_step;
+  }
+}
+
 // Convolves `groups` groups of `kPixels` outputs in every row, starting at column `first`.
 template <size_t kWidth, size_t kStride, size_t kPixels>
 [[gnu::noinline]] void ConvolveColumns(const PackedTile& tile, const float* weights,
@@ -61,12 +117,17 @@ template <size_t kWidth, size_t kStride, size_t kPixels>
         F32x4 sums[kPixels] = {};
         const float* x = corner + channel;
         const float* w = weights + channel;
-        LANEFOLD_NO_UNROLL
-        do {
-          AddRow<kWidth>(x, w, width, step, sums);
-          x += pitch;
-          w += width * kBlock;
-        } while (w < end);
+        if constexpr (kPixels > 4) {
+          AddRowsInTurn<kWidth, kStride>(PackedWalk{x, static_cast<ptrdiff_t>(pitch), {}},
+                                         PackedWalk{w, kWidth * kBlock, {}}, tile.tap_rows, sums);
+        } else {
+          LANEFOLD_NO_UNROLL
+          do {
+            AddRow<kWidth>(x, w, width, step, sums);
+            x += pitch;
+            w += width * kBlock;
+          } while (w < end);
+        }
 
         Opaque(&finish)->Apply(sums, channel);
         float* const to = pixel + channel;
@@ -88,9 +149,22 @@ template <size_t kWidth, size_t kStride, size_t kPixels>
 template <size_t kWidth, size_t kStride>
 void ConvolveAs(const PackedTile& tile, const float* weights, const Finish& finish,
                 const Destination& to) {
-  const size_t left = tile.columns % 4;
+  size_t first = 0;
+  if constexpr (kWidth != kAny) {
+    // Four sums leave the multipliers waiting for their own results. Of seven and eight, this takes
+    // the one that leaves fewer columns over.
+    if (tile.columns % 7 < tile.columns % 8) {
+      ConvolveColumns<kWidth, kStride, 7>(tile, weights, finish, to, 0, tile.columns / 7);
+      first = tile.columns / 7 * 7;
+    } else if (tile.columns >= 8) {
+      ConvolveColumns<kWidth, kStride, 8>(tile, weights, finish, to, 0, tile.columns / 8);
+      first = tile.columns / 8 * 8;
+    }
+  }
+  const size_t left = (tile.columns - first) % 4;
   const size_t done = tile.columns - left;
-  if (done > 0) ConvolveColumns<kWidth, kStride, 4>(tile, weights, finish, to, 0, done / 4);
+  if (done > first)
+    ConvolveColumns<kWidth, kStride, 4>(tile, weights, finish, to, first, (done - first) / 4);
   if (left == 3) {
     ConvolveColumns<kWidth, kStride, 3>(tile, weights, finish, to, done, 1);
   } else if (left == 2) {
@@ -161,23 +235,24 @@ LANEFOLD_INLINE void AddWindows(const Line& line, const float* corner, const flo
   }
 }
 
-// Convolves a line four outputs at a time, going through all of their channels. If four does not
-// divide the outputs or the channels, the last step overlaps the one before.
+// Convolves the outputs [from, end) of a line, `kPixels` at a time, going through all of their
+// channels. If too few outputs or channels are left for the last step, it overlaps the one before.
 //
 // This reads about a dozen short streams, which hardware prefetchers cannot follow. So the loop
-// also touches, a cache line at a time, the next four outputs and the pixels that they will need.
-template <size_t kWidth, size_t kStride>
-[[gnu::noinline]] void ConvolveLineAs(const Line& line, const Finish& finish) {
+// also touches, a cache line at a time, the next outputs and the pixels that they will need.
+template <size_t kWidth, size_t kStride, size_t kPixels = 4>
+[[gnu::noinline]] void ConvolveLineAs(const Line& line, const Finish& finish, size_t from,
+                                      size_t end) {
   const size_t output_pitch = line.stride * line.pixel_step;
   const size_t last_row = (line.tap_rows - 1) * line.pixel_row_step;
   const size_t row_before = line.tap_rows > 1 ? line.pixel_row_step : 0;
   LANEFOLD_NO_UNROLL
-  for (size_t done = 0; done < line.outputs; done += 4) {
-    const size_t first = std::min(done, line.outputs - 4);
+  for (size_t done = from; done < end; done += kPixels) {
+    const size_t first = std::min(done, line.outputs - kPixels);
     const float* const corner = line.pixels + first * output_pitch;
     float* const output = line.output + first * line.output_step;
 
-    const size_t next = std::min(done + 4, line.outputs - 4);
+    const size_t next = std::min(done + kPixels, line.outputs - kPixels);
     const float* const next_pixels = line.pixels + last_row + next * output_pitch +
                                      (kStride == 1 ? (kWidth - 1) * line.pixel_step : 0);
     // The outputs are touched only if they are dense, because another thread may be writing between
@@ -189,31 +264,54 @@ template <size_t kWidth, size_t kStride>
     LANEFOLD_NO_UNROLL
     do {
       const Line& fresh = *Opaque(&line);
+      const size_t channel = std::min(lanes_done, fresh.channels - 4);
       if constexpr (kWidth > 1) {
         for (size_t row = 0; row < kStride; ++row) {
-          const float* const at = Opaque(next_pixels - row * row_before + 4 * kStride * lanes_done);
-          for (size_t i = 0; i < kStride; ++i) Touch(at + i * kBlock);
+          const float* const at =
+              Opaque(next_pixels - row * row_before + kPixels * kStride * channel);
+          for (size_t i = 0; i < kStride * kPixels / 4; ++i) Touch(at + i * kBlock);
         }
-        Touch(next_output + 4 * lanes_done);
+        for (size_t i = 0; i < kPixels / 4; ++i)
+          Touch(next_output + kPixels * channel + i * kBlock);
       }
-      const size_t channel = std::min(lanes_done, fresh.channels - 4);
-      F32x4 sums[4] = {};
-      AddWindows<kWidth, kStride>(fresh, corner + channel, fresh.weights + channel, sums);
+      F32x4 sums[kPixels] = {};
+      if constexpr (kPixels > 4) {
+        using Rows = Walk<ptrdiff_t>;
+        AddRowsInTurn<kWidth, kStride>(
+            Rows{corner + channel, static_cast<ptrdiff_t>(fresh.pixel_row_step),
+                 static_cast<ptrdiff_t>(fresh.pixel_step)},
+            Rows{fresh.weights + channel, fresh.weight_row_step, fresh.weight_step}, fresh.tap_rows,
+            sums);
+      } else {
+        AddWindows<kWidth, kStride>(fresh, corner + channel, fresh.weights + channel, sums);
+      }
       Opaque(&finish)->Apply(sums, channel);
       const size_t output_step = fresh.output_step;
-      for (size_t i = 0; i < 4; ++i) Store(output + channel + i * output_step, sums[i]);
+      float* to = output + channel;
+      for (size_t i = 0; i < kPixels; ++i, to += output_step) Store(to = Opaque(to), sums[i]);
       lanes_done += 4;
     } while (lanes_done < line.channels);
   }
 }
 
+// Convolves a line for a filter that is 3 wide, mostly eight outputs at a time.
+template <size_t kStride>
+void ConvolveWideLine(const Line& line, const Finish& finish) {
+  const size_t left = line.outputs % 8;
+  const size_t wide = left > 4 && line.outputs > 8 ? line.outputs : line.outputs - left;
+  ConvolveLineAs<3, kStride, 8>(line, finish, 0, wide);
+  ConvolveLineAs<3, kStride>(line, finish, wide, line.outputs);
+}
+
 void ConvolveLine(const Line& line, const Finish& finish) {
-  if (line.tap_columns == 3 && line.stride == 1) return ConvolveLineAs<3, 1>(line, finish);
-  if (line.tap_columns == 3 && line.stride == 2) return ConvolveLineAs<3, 2>(line, finish);
+  if (line.tap_columns == 3 && line.stride == 1) return ConvolveWideLine<1>(line, finish);
+  if (line.tap_columns == 3 && line.stride == 2) return ConvolveWideLine<2>(line, finish);
   // This shape matters because the input's gradient of a 3-wide filter of stride 2 has such phases.
-  if (line.tap_columns == 2 && line.stride == 1) return ConvolveLineAs<2, 1>(line, finish);
-  if (line.tap_columns == 1 && line.stride == 1) return ConvolveLineAs<1, 1>(line, finish);
-  ConvolveLineAs<kAny, kAny>(line, finish);
+  if (line.tap_columns == 2 && line.stride == 1)
+    return ConvolveLineAs<2, 1>(line, finish, 0, line.outputs);
+  if (line.tap_columns == 1 && line.stride == 1)
+    return ConvolveLineAs<1, 1>(line, finish, 0, line.outputs);
+  ConvolveLineAs<kAny, kAny>(line, finish, 0, line.outputs);
 }
 
 // Computes `kVectors` whole vectors of one output's channels, or a single vector of `lanes`

@@ -29,7 +29,7 @@ struct PackedTile {
 
 // The bias and the rectifier, which are applied to sums just before they are stored.
 struct Finish {
-  const float* bias = nullptr;  // In whole vectors, from the call's first channel on.
+  const float* bias = nullptr;  // In whole vectors, from the call's first channel on. None is -0.
   bool rectifies = false;
   F32x4 ceiling{};
 
@@ -38,8 +38,9 @@ struct Finish {
   LANEFOLD_INLINE void Apply(F32x4 (&sums)[kCount], size_t channel, size_t gap = 0) const {
     if (bias != nullptr) {
       for (size_t i = 0; i < kCount; ++i) sums[i] = sums[i] + Load(bias + channel + i * gap);
+    } else {
+      for (F32x4& sum : sums) sum = DropSignOfZero(sum);
     }
-    for (F32x4& sum : sums) sum = DropSignOfZero(sum);
     // No sum is -0 now, which lets a plain maximum stand for Relu.
     if (rectifies) {
       for (F32x4& sum : sums) sum = Min(Max(sum, F32x4{}), ceiling);
