@@ -6,6 +6,7 @@ import { buildTargets } from '../scripts/lib/cmake.mjs';
 import { BROWSERS, findBrowser } from '../test/support/browser.mjs';
 import { installPeers, unpack } from './assets.js';
 import { plotBars } from './bar-chart.js';
+import { parseNetwork } from './contenders/network.js';
 import { parseWorkload } from './contenders/workload.js';
 import { browserHost, type Host, nodeHost, type Runner } from './harness/hosts.js';
 import { type Contender, isOurs, type Job, type Trial } from './harness/job.js';
@@ -25,11 +26,19 @@ options:
   --time MS       how long each contender is timed on each row
   --case SPEC     a workload in place of the list, as in sum:1024x17:0 or max:8x8x8:0,2:int32;
                   may be repeated
+  --network SPEC  the same for networks, as in vit or resnet:side=97,width=24
   --browser NAME  ${BROWSERS.join(' or ')}, in place of Node
   --threads N     for the section on threads, in place of 2
   --plot FILE     draw the speeds of rivals as an SVG`;
 
-const INSTALLED: Contender[] = ['onnxruntime-web', 'LiteRT.js', 'jax-js', 'numpy-ts', 'd3-array'];
+const INSTALLED: Contender[] = [
+  'onnxruntime-web',
+  'onnxruntime-web int8',
+  'LiteRT.js',
+  'jax-js',
+  'numpy-ts',
+  'd3-array',
+];
 
 function oneOf<Name extends string>(kind: string, names: readonly Name[], given: string): Name {
   const name = names.find((known) => known === given);
@@ -44,17 +53,23 @@ function parseOptions() {
     options: {
       ...{ filter: text, with: text, time: text, browser: text, threads: text, plot: text },
       case: { ...text, multiple: true },
+      network: { ...text, multiple: true },
     },
   });
   const budget = values.time === undefined ? undefined : Number(values.time);
   if (budget !== undefined && !(budget > 0 && Number.isFinite(budget))) {
     throw new Error(`--time must be a positive number, not '${values.time}'`);
   }
-  const settings: Settings = { threads: Number(values.threads ?? 2), cases: values.case ?? [] };
+  const settings: Settings = {
+    threads: Number(values.threads ?? 2),
+    cases: values.case ?? [],
+    networks: values.network ?? [],
+  };
   if (!(Number.isInteger(settings.threads) && settings.threads > 0)) {
     throw new Error(`--threads must be a positive whole number, not '${values.threads}'`);
   }
   settings.cases.forEach(parseWorkload);
+  settings.networks.forEach(parseNetwork);
   const sections = Object.keys(SECTIONS);
   const races = (positionals.length > 0 ? positionals : sections).flatMap(
     (name) => SECTIONS[oneOf('section', sections, name)].races,

@@ -130,6 +130,25 @@ export const SECTIONS: Record<string, Section> = {
       },
     ],
   },
+  networks: {
+    about: 'four transformers and two 3×3 networks, beside LiteRT.js and onnxruntime-web',
+    races: [
+      {
+        title: 'Transformers and 3×3 networks',
+        suite: 'networks',
+        contenders: ['onnxruntime-web', 'LiteRT.js', 'compile', 'medium', 'onnxruntime-web int8'],
+        figures: [
+          bestPeer(RUNTIMES, 'compile'),
+          bestPeer(RUNTIMES, 'medium'),
+          ratio('onnxruntime-web int8', 'medium'),
+        ],
+        ...RECORDING,
+        budget: 1200,
+        host: 'node',
+        restarts: true,
+      },
+    ],
+  },
   compile: {
     about: 'programs and transformers under compile(), beside the same op by op',
     races: [

@@ -6,13 +6,14 @@ import type { LoadedWorkload } from './workload.js';
 
 interface Session {
   inputNames: string[];
+  outputNames: string[];
   run(feeds: object, fetches?: string[]): Promise<Record<string, { data: ArrayLike<number> }>>;
   release(): Promise<void>;
 }
 interface Ort {
   env: { wasm: { numThreads: number } };
   InferenceSession: { create(model: Uint8Array, options: object): Promise<Session> };
-  Tensor: new (values: Float32Array, shape: number[]) => object;
+  Tensor: new (values: Float32Array | Int32Array, shape: number[]) => object;
 }
 
 /** onnxruntime-web on one thread. */

@@ -20,11 +20,20 @@ export async function startContender(contender: Contender, threads: number): Pro
   // This silences the cpu backend's advice, and ours. It turns off no check that a kernel makes.
   tf.env().set('PROD', true);
   if (contender === 'wasm') return startStock();
-  const onBackend = ['lanefold', 'compile', 'compileModels', 'accelerate', 'threads', 'plain data'];
+  const onBackend = [
+    'lanefold',
+    'compile',
+    'medium',
+    'compileModels',
+    'accelerate',
+    'threads',
+    'plain data',
+  ];
   if (!onBackend.includes(contender)) return use('cpu');
 
   const lanefold = await import('lanefold');
   lanefold.configure({ threads: contender === 'threads' ? threads : 1 });
+  if (contender === 'medium') lanefold.configure({ precision: 'medium' });
   if (contender === 'accelerate') {
     await startStock();
     await (await import('lanefold/accelerate')).accelerate();

@@ -46,7 +46,7 @@ export const remarkingOn = (model: object, contender: Contender, trial: Trial): 
 });
 
 /**
- * Makes a trial of `fn` in tf.tidy or, for the contender `compile`, compiled. The result then has a
+ * Makes a trial of `fn` in tf.tidy or, for `compile` and `medium`, compiled. The result then has a
  * remark unless the last call was a replay.
  */
 export async function compiling<Args extends unknown[], Output extends tf.TensorContainer>(
@@ -54,7 +54,8 @@ export async function compiling<Args extends unknown[], Output extends tf.Tensor
   contender: Contender,
   trialOf: (fn: (...args: Args) => Output) => Trial,
 ): Promise<Trial> {
-  if (contender !== 'compile') return trialOf((...args) => tf.tidy(() => fn(...args)));
+  if (contender !== 'compile' && contender !== 'medium')
+    return trialOf((...args) => tf.tidy(() => fn(...args)));
   const compiled = (await import('lanefold')).compile(fn);
   const trial = trialOf(compiled);
   return {

@@ -5,6 +5,7 @@ import { type Timer, timer } from '../measure.mjs';
 const OURS = [
   'lanefold',
   'compile',
+  'medium',
   'compileModels',
   'accelerate',
   'threads',
@@ -18,6 +19,7 @@ type Peer =
   | 'wasm'
   | 'cpu'
   | 'onnxruntime-web'
+  | 'onnxruntime-web int8'
   | 'LiteRT.js'
   | 'jax-js'
   | 'numpy-ts'
@@ -25,6 +27,12 @@ type Peer =
   | 'plain loop';
 
 export type Contender = (typeof OURS)[number] | (typeof YARDSTICKS)[number] | Peer;
+
+/** These round their operands, and so have bits and a tolerance of their own. */
+export const ROUNDING: Partial<Record<Contender, number>> = {
+  medium: 2e-3,
+  'onnxruntime-web int8': 0.2,
+};
 
 export const isOurs = (contender: Contender): boolean => OURS.some((name) => name === contender);
 export const isYardstick = (contender: Contender): boolean =>

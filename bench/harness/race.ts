@@ -7,6 +7,7 @@ import {
   type Job,
   type Numbers,
   type Result,
+  ROUNDING,
   type Trial,
 } from './job.js';
 
@@ -69,7 +70,9 @@ async function expectedOf(job: Job, results: Map<Contender, Result>, setUp: SetU
 }
 
 function requireSameBits(job: Job, results: Map<Contender, Result>): void {
-  const [first, ...others] = [...results].filter(([contender]) => isOurs(contender));
+  const [first, ...others] = [...results].filter(
+    ([contender]) => isOurs(contender) && !ROUNDING[contender],
+  );
   for (const [contender, { outputs }] of others) {
     if (largestError(outputs, first[1].outputs) === 0) continue;
     throw new Error(`${contender} and ${first[0]} give other bits on '${job.name}'`);
@@ -104,7 +107,7 @@ export async function race(job: Job, rules: Rules, setUp: SetUp): Promise<Outcom
   const outcomes: Outcomes = {};
   for (const [i, [contender, { outputs, ...rest }]] of [...results].entries()) {
     const error = isYardstick(contender) ? 0 : largestError(outputs, expected);
-    const right = error <= (isOurs(contender) ? tolerance : peerTolerance);
+    const right = error <= (ROUNDING[contender] ?? (isOurs(contender) ? tolerance : peerTolerance));
     if (isOurs(contender) && !right) {
       throw new Error(`${contender} is wrong on '${job.name}', by ${error} of the output`);
     }

@@ -7,6 +7,8 @@ export interface Settings {
   threads: number;
   /** Workloads to run in place of the list. */
   cases: string[];
+  /** The same for networks. */
+  networks: string[];
 }
 
 export const SUITES = {
@@ -22,6 +24,10 @@ export const SUITES = {
   zoo: async () => (await import('./zoo.js')).jobs,
   apps: async () => (await import('./apps.js')).jobs,
   rivals: async () => (await import('./rivals.js')).jobs,
+  async networks({ networks }: Settings) {
+    const { NETWORKS, networkJob } = await import('./networks.js');
+    return (networks.length > 0 ? networks : NETWORKS).map(networkJob);
+  },
   programs: async () => (await import('./programs.js')).programs,
   analyses: async () => (await import('./programs.js')).analyses,
   text: async () => (await import('./text.js')).jobs,

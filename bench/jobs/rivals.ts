@@ -1,9 +1,10 @@
 // Networks that are published in several runtimes' formats, from a typed array in to typed arrays out.
 import * as tf from '@tensorflow/tfjs';
+import { liteRtCall } from '../contenders/litert.js';
 import { loadOrt } from '../contenders/onnxruntime.js';
 import { remarkingOn, take } from '../contenders/tfjs.js';
 import { sizeOf, uniform } from '../data.js';
-import { inPackage, inPeers, readBytes } from '../files.js';
+import { inPackage, readBytes } from '../files.js';
 import type { Contender, Job, Numbers, Trial } from '../harness/job.js';
 import { asyncTimer } from '../measure.mjs';
 import { loadGraph, readZooModel } from './zoo.js';
@@ -56,21 +57,8 @@ async function onOrt(file: URL, picture: Picture): Promise<Trial> {
   });
 }
 
-let liteRtStarted: Promise<unknown> | undefined;
-
-async function onLiteRt(file: URL, picture: Picture): Promise<Trial> {
-  const litert = await import(inPeers('@litertjs/core/dist/index.js'));
-  liteRtStarted ??= litert.loadLiteRt(inPeers('@litertjs/core/wasm/'), { threads: false });
-  await liteRtStarted;
-  const model = await litert.loadAndCompile(file.href, { accelerator: 'wasm' });
-  return trialOf(async () => {
-    const x = new litert.Tensor(...picture);
-    const outputs: { toTypedArray(): Numbers; delete(): void }[] = await model.run(x);
-    const arrays = outputs.map((output) => output.toTypedArray());
-    for (const tensor of [x, ...outputs]) tensor.delete();
-    return arrays;
-  });
-}
+const onLiteRt = async (file: URL, [values, shape]: Picture): Promise<Trial> =>
+  trialOf(await liteRtCall(file.href, [{ values, shape }]));
 
 async function onTfjs(name: string, picture: Picture, contender: Contender): Promise<Trial> {
   const model = await loadGraph(await readZooModel(name));

@@ -42,6 +42,12 @@ test('so do two results of ours that are close but not the same', async () => {
   assert.equal((await raceOf({ ...ONE_TWO, isRandom: true }, entries)).compile.right, true);
 });
 
+test('a lower precision has other bits, within a tolerance of its own', async () => {
+  const rounded = (medium) => raceOf(ONE_TWO, { compile: [[1, 2]], medium: [medium] });
+  assert.equal((await rounded([1, 2.001])).medium.right, true);
+  await assert.rejects(rounded([1, 2.1]), /medium is wrong/);
+});
+
 test("another's is noted, and is not the one to beat", async () => {
   const entries = { lanefold: [[1, 2], 2], 'jax-js': [[1, 3], 1], 'numpy-ts': [[1, 2], 10] };
   const outcomes = await raceOf(ONE_TWO, entries);
