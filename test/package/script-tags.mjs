@@ -103,8 +103,10 @@ function testWasmUrl(open) {
       const options = { headers: ISOLATION, types: { '.wasm': 'text/html' } };
       const { outcome, requests } = await open(t, { check, wasmUrl: PLAIN_FILES }, options);
       assert.deepEqual(outcome, expected(check, true));
+      // The backend also asks for its loops with fma, where the engine can use them.
+      const optional = check === 'backend' && `${PLAIN_FILES}lanefold-fma.wasm`;
       assert.deepEqual(
-        requests.filter((url) => url.endsWith('.wasm')),
+        requests.filter((url) => url.endsWith('.wasm') && url !== optional),
         [PLAIN_FILES + file],
       );
     });
