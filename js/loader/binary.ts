@@ -1,6 +1,7 @@
 import { checksum } from './checksum.mjs';
 import { declareMemory } from './memory-import.mjs';
-import { inflate, readBinary } from './platform.js';
+import { compile, inflate, readBinary } from './platform.js';
+import { type Soon, type Task, wait } from './task.js';
 
 /** The folder that holds the package's .wasm files, or one file. In Node it may be a path. */
 export type WasmUrl = string | URL;
@@ -17,8 +18,8 @@ export interface Identity {
 }
 
 export interface Binary extends Identity {
-  /** The copy in the bundle. A dynamic import lets bundlers put it in a chunk of its own. */
-  embedded(): Promise<{ default: string }>;
+  /** The copy in the bundle, gzipped, in base64. Bundlers can put it in a chunk of its own. */
+  embedded(): Soon<{ default: string }>;
 }
 
 export interface Compiled {
@@ -33,22 +34,18 @@ const SIMD_PROBE = [
   11,
 ];
 
-/** Rejects with one message that names the cause and the mend. */
-export async function compileBinary(
-  binary: Binary,
-  shared: boolean,
-  wasmUrl?: WasmUrl,
-): Promise<Compiled> {
+/** Fails with one message that names the cause and the mend. */
+export function* compileBinary(binary: Binary, shared: boolean, wasmUrl?: WasmUrl): Task<Compiled> {
   if (typeof WebAssembly !== 'object' || !WebAssembly.validate(new Uint8Array(SIMD_PROBE))) {
     throw failure(
       'this JavaScript engine has no WebAssembly SIMD',
       'Use Chrome 94, Firefox 113, Safari 16.4, Node 20 or later, with WebAssembly enabled.',
     );
   }
-  const bytes = await (wasmUrl ? readFile(binary, String(wasmUrl)) : readEmbedded(binary));
+  const bytes = yield* wasmUrl ? readFile(binary, String(wasmUrl)) : readEmbedded(binary);
   const memory = declareMemory(bytes, shared);
   try {
-    return { module: await WebAssembly.compile(bytes), memory };
+    return { module: yield* wait(compile(bytes)), memory };
   } catch (cause) {
     throw failure(
       `cannot compile ${binary.file}`,
@@ -70,9 +67,9 @@ export function adoptModule(binary: Binary, module: WebAssembly.Module): Compile
   return { module, memory: binary.memory };
 }
 
-async function readEmbedded(binary: Binary): Promise<Uint8Array<ArrayBuffer>> {
+function* readEmbedded(binary: Binary): Task<Uint8Array<ArrayBuffer>> {
   try {
-    return await inflate((await binary.embedded()).default);
+    return yield* wait(inflate((yield* wait(binary.embedded())).default));
   } catch (cause) {
     throw failure(
       `cannot load the bundled copy of ${binary.file}`,
@@ -82,13 +79,16 @@ async function readEmbedded(binary: Binary): Promise<Uint8Array<ArrayBuffer>> {
   }
 }
 
-async function readFile(binary: Binary, wasmUrl: string): Promise<Uint8Array<ArrayBuffer>> {
+function* readFile(binary: Binary, wasmUrl: string): Task<Uint8Array<ArrayBuffer>> {
   const location = locate(binary.file, wasmUrl);
   const shown = location.startsWith('data:') ? 'the data: URL' : location;
   const mend = `Copy lanefold/dist/wasm/${binary.file} there, or leave wasmUrl unset to use the bundled copy.`;
-  const bytes = await readBinary(location).catch((cause) => {
+  let bytes: Uint8Array<ArrayBuffer>;
+  try {
+    bytes = yield* wait(readBinary(location));
+  } catch (cause) {
     throw failure(`cannot read ${shown}`, mend, cause);
-  });
+  }
   // A damaged or stale binary may well compile, and then compute the wrong thing.
   if (checksum(bytes) !== binary.checksum) {
     throw failure(`${shown} is corrupt, or is not this version's file`, mend);

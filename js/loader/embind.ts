@@ -2,6 +2,7 @@ import { adoptModule, type Binary, compileBinary, type WasmUrl } from './binary.
 import { replaceLoops } from './loops.js';
 import { availableThreads } from './platform.js';
 import { type Glue, instantiate, recoveryOf, runtimeOf } from './runtime.js';
+import { run, type Task, wait } from './task.js';
 import { Workers } from './workers.js';
 
 export interface LoadOptions {
@@ -34,7 +35,7 @@ export interface Loaded<Exports> {
 /** A side module whose loops are faster than the main module's own, but not needed. */
 export interface SideModule {
   /** Nothing, if this engine cannot use it. */
-  compile(shared: boolean, wasmUrl?: WasmUrl): Promise<WebAssembly.Module | undefined>;
+  compile(shared: boolean, wasmUrl?: WasmUrl): Task<WebAssembly.Module | undefined>;
   /** Told why the module has been loaded without it. */
   onFailure(error: unknown): void;
 }
@@ -42,40 +43,50 @@ export interface SideModule {
 /** Reductions saturate memory with few cores, so more threads than this only contend. */
 const MAX_AUTOMATIC_THREADS = 8;
 
+/** Holds back the failure of a side module, which is reported only if the main one has loaded. */
+function* attempt<T>(task: Task<T>): Task<() => T> {
+  try {
+    const value = yield* task;
+    return () => value;
+  } catch (error) {
+    return () => {
+      throw error;
+    };
+  }
+}
+
 /**
  * Loads an Embind module. Its memory is shared only if more than one thread can use it. The loops of
  * `side` are used on every thread or on none.
  */
-export async function loadEmbind<Exports>(
+export function* loadEmbind<Exports>(
   glue: Glue<Exports>,
   binary: Binary,
   { wasmUrl, wasmModule, threads = 1 }: LoadOptions,
   side?: SideModule,
-): Promise<Loaded<Exports>> {
+): Task<Loaded<Exports>> {
   const wanted = threads === 'auto' ? MAX_AUTOMATIC_THREADS : threads;
   // Threads beyond the cores would only take turns, and keep each other waiting.
   const count = wanted === 1 || wasmModule ? 1 : Math.min(wanted, availableThreads());
   const shared = count > 1;
   const compiling = wasmModule
     ? adoptModule(binary, wasmModule)
-    : compileBinary(binary, shared, wasmUrl);
-  const compilingLoops = side?.compile(shared, wasmUrl);
-  // Its failure is reported below, and only if the main module has loaded.
-  compilingLoops?.catch(() => {});
-  const { module, memory: limits } = await compiling;
+    : run(compileBinary(binary, shared, wasmUrl));
+  const compilingLoops = side && run(attempt(side.compile(shared, wasmUrl)));
+  const { module, memory: limits } = yield* wait(compiling);
   let memory: WebAssembly.Memory;
   try {
     memory = new WebAssembly.Memory(limits);
   } catch (error) {
     // A shared memory reserves its maximum at once, which phones may refuse.
-    if (shared) return loadEmbind(glue, binary, { wasmUrl }, side);
+    if (shared) return yield* loadEmbind(glue, binary, { wasmUrl }, side);
     throw error;
   }
-  const { exports, instance } = await instantiate(glue, module, memory, () => workers);
+  const { exports, instance } = yield* instantiate(glue, module, memory, () => workers);
   const runtime = runtimeOf(instance);
   let loops: WebAssembly.Module | undefined;
   try {
-    loops = await compilingLoops;
+    loops = (yield* wait(compilingLoops))?.();
     if (loops) replaceLoops(instance, memory, loops);
   } catch (error) {
     loops = undefined;

@@ -1,12 +1,8 @@
 // The inner loops of matmul and the convolutions, built again with fused multiply-add.
-import identity from '../../build/wasm/fma.wasm?identity';
-import { type Binary, compileBinary, hasNeighbours } from './binary.js';
+import BINARY from '../../build/wasm/fma.wasm?binary';
+import { compileBinary, hasNeighbours } from './binary.js';
 import type { SideModule } from './embind.js';
-
-const BINARY: Binary = {
-  ...identity,
-  embedded: () => import('../../build/wasm/fma.wasm'),
-};
+import type { Task } from './task.js';
 
 /** A module that exports `f(a, c)`: one lane of `f32x4.relaxed_madd` of a, a and c. */
 const PROBE = [
@@ -26,10 +22,10 @@ function engineHasFma(): boolean {
 let hasWarned = false;
 
 export const FMA_LOOPS: SideModule = {
-  async compile(shared, wasmUrl): Promise<WebAssembly.Module | undefined> {
+  *compile(shared, wasmUrl): Task<WebAssembly.Module | undefined> {
     if (!engineHasFma()) return undefined;
     const served = wasmUrl && hasNeighbours(wasmUrl) ? wasmUrl : undefined;
-    return (await compileBinary(BINARY, shared, served)).module;
+    return (yield* compileBinary(BINARY, shared, served)).module;
   },
 
   onFailure(error): void {

@@ -1,5 +1,5 @@
-// platform.ts, for Node.
-import { readFile } from 'node:fs/promises';
+// platform.ts, for Node. Nothing here waits but a download.
+import { readFileSync } from 'node:fs';
 import { availableParallelism } from 'node:os';
 import { Worker } from 'node:worker_threads';
 import { gunzipSync } from 'node:zlib';
@@ -7,16 +7,21 @@ import { download } from './download.js';
 import { cpuQuota, spareMemory } from './limits.node.js';
 import type * as browser from './platform.js';
 
-export const inflate: typeof browser.inflate = async (base64) => {
+export const inflate: typeof browser.inflate = (base64) => {
   const gzipped = Buffer.from(base64, 'base64');
   // Gzip ends with the inflated size. With room for all of it, nothing is joined or copied.
   return gunzipSync(gzipped, { chunkSize: gzipped.readUInt32LE(gzipped.length - 4) + 64 });
 };
 
-export const readBinary: typeof browser.readBinary = async (location) => {
+export const readBinary: typeof browser.readBinary = (location) => {
   if (/^(https?|data|blob):/i.test(location)) return download(location);
-  return new Uint8Array(await readFile(/^file:/i.test(location) ? new URL(location) : location));
+  return new Uint8Array(readFileSync(/^file:/i.test(location) ? new URL(location) : location));
 };
+
+export const compile: typeof browser.compile = (bytes) => new WebAssembly.Module(bytes);
+
+export const link: typeof browser.link = (module, imports) =>
+  new WebAssembly.Instance(module, imports);
 
 export const availableThreads: typeof browser.availableThreads = () =>
   typeof SharedArrayBuffer === 'function'

@@ -1,15 +1,25 @@
 // What the loader needs of a browser. The Node build takes platform.node.ts in this file's place.
+import { download } from './download.js';
+import type { Soon } from './task.js';
 
 /** Inflates gzipped base64. */
-export async function inflate(base64: string): Promise<Uint8Array<ArrayBuffer>> {
+export const inflate: (base64: string) => Soon<Uint8Array<ArrayBuffer>> = async (base64) => {
   const text = atob(base64);
   const gzipped = new Uint8Array(text.length);
   for (let i = 0; i < text.length; i++) gzipped[i] = text.charCodeAt(i);
   const stream = new Response(gzipped).body?.pipeThrough(new DecompressionStream('gzip'));
   return new Uint8Array(await new Response(stream).arrayBuffer());
-}
+};
 
-export { download as readBinary } from './download.js';
+export const readBinary: (location: string) => Soon<Uint8Array<ArrayBuffer>> = download;
+
+export const compile = (bytes: BufferSource): Soon<WebAssembly.Module> =>
+  WebAssembly.compile(bytes);
+
+export const link = (
+  module: WebAssembly.Module,
+  imports: WebAssembly.Imports,
+): Soon<WebAssembly.Instance> => WebAssembly.instantiate(module, imports);
 
 /** How many threads can share a wasm memory and run at once. */
 export function availableThreads(): number {

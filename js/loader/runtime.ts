@@ -1,5 +1,7 @@
 // Where the loader reaches into what Emscripten generates. The version is pinned, so an assumption
 // that fails means a faulty build, and is an error.
+import { link } from './platform.js';
+import { run, type Task, wait } from './task.js';
 
 /** What every Embind module also exports plainly: from wasm/common/, and from Emscripten. */
 export interface Runtime {
@@ -14,6 +16,7 @@ export interface Runtime {
 }
 
 export type Glue<Exports> = (options: unknown) => Promise<Exports>;
+type Receiver = (instance: WebAssembly.Instance) => void;
 
 function assume(holds: boolean, assumption: string): void {
   if (holds) return;
@@ -27,30 +30,32 @@ function assume(holds: boolean, assumption: string): void {
  * assumes that the glue takes the memory and the instance from its options, and keeps those as
  * `Module`, where wasm/common/threads.cc finds `workers`.
  */
-export async function instantiate<Exports>(
+export function* instantiate<Exports>(
   glue: Glue<Exports>,
   module: WebAssembly.Module,
   memory: WebAssembly.Memory,
   workers: () => unknown,
-): Promise<{ exports: Exports; instance: WebAssembly.Instance }> {
+): Task<{ exports: Exports; instance: WebAssembly.Instance }> {
   let instance: WebAssembly.Instance | undefined;
   let importedMemory: unknown;
-  const exports = await new Promise<Exports>((resolve, reject) => {
-    glue({
-      wasmMemory: memory,
-      workers,
-      // The glue never hears of a failure in this hook, so it goes straight to our own promise.
-      instantiateWasm(imports: WebAssembly.Imports, done: (instance: unknown) => void): void {
-        importedMemory = imports.env?.memory;
-        WebAssembly.instantiate(module, imports)
-          .then((created) => {
-            instance = created;
-            done(created);
-          })
-          .catch(reject);
-      },
-    }).then(resolve, reject);
+  const options: Record<string, unknown> = { wasmMemory: memory, workers };
+  const starting = new Promise<Exports>((resolve, reject) => {
+    // The glue never hears of a failure in its hook, so that goes straight to our own promise.
+    function* provide(imports: WebAssembly.Imports, done: Receiver): Task<void> {
+      importedMemory = imports.env?.memory;
+      try {
+        instance = yield* wait(link(module, imports));
+        done(instance);
+      } catch (error) {
+        reject(error);
+      }
+    }
+    options.instantiateWasm = (imports: WebAssembly.Imports, done: Receiver) =>
+      void run(provide(imports, done));
+    glue(options).then(resolve, reject);
   });
+  // The Node build's glue does not wait for an instance that it already has.
+  const exports = options.calledRun ? (options as Exports) : yield* wait(starting);
   assume(importedMemory === memory, 'the glue uses wasmMemory and instantiateWasm');
   assume((exports as { workers?: unknown }).workers === workers, 'the glue keeps its options');
   return { exports, instance: instance as WebAssembly.Instance };

@@ -1,10 +1,11 @@
 // Turns js/ and the wasm binaries into the JavaScript of dist/.
-import { existsSync, writeFileSync } from 'node:fs';
+import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
 import { gzipSync } from 'node:zlib';
 import * as esbuild from 'esbuild';
 import { shippedBinary } from './binaries.mjs';
 import { markAsCommonJs } from './files.mjs';
+import { bundleNodeEntry } from './node-entry.mjs';
 import { Failure, root } from './process.mjs';
 
 const sources = path.join(root, 'js');
@@ -16,20 +17,30 @@ const shipped = (name) => shippedBinary(path.basename(name, '.wasm'));
 const embedded = (name) => gzipSync(shipped(name).bytes, { level: 9 }).toString('base64');
 
 /**
+ * The `Binary` of js/loader/binary.ts.
+ * @param {string} name
+ * @param {boolean} isForNode
+ */
+function binaryModule(name, isForNode) {
+  const load = isForNode ? `({ default: require('./${name}') })` : `import('./${name}')`;
+  return `export default { ...${JSON.stringify(shipped(name).identity ?? {})}, embedded: () => ${load} };`;
+}
+
+/**
  * Gives the imports that js/loader/wasm.d.ts declares their meaning.
  * @type {esbuild.Plugin}
  */
 const embedBinaries = {
   name: 'embed-binaries',
   setup(build) {
-    build.onResolve({ filter: /\.wasm(\?identity)?$/ }, (file) => ({
+    build.onResolve({ filter: /\.wasm(\?binary)?$/ }, (file) => ({
       path: path.basename(file.path),
       namespace: 'wasm',
     }));
     build.onLoad({ filter: /./, namespace: 'wasm' }, (file) => {
       const [name, query] = file.path.split('?');
-      const value = query ? shipped(name).identity : embedded(name);
-      return { contents: `export default ${JSON.stringify(value)};` };
+      if (query) return { contents: binaryModule(name, build.initialOptions.platform === 'node') };
+      return { contents: `export default ${JSON.stringify(embedded(name))};` };
     });
   },
 };
@@ -56,6 +67,27 @@ const resolveForNode = (binaries) => ({
     });
   },
 });
+
+/**
+ * Emscripten's glue awaits its instance even if it was given one at once, as it is in Node. This lets
+ * it run on to its end in that case.
+ * @type {esbuild.Plugin}
+ */
+const hurryGlue = {
+  name: 'hurry-glue',
+  setup(build) {
+    build.onLoad({ filter: /build[/\\]wasm[/\\]\w+\.mjs$/ }, (file) => {
+      const glue = readFileSync(file.path, 'utf8');
+      const contents = glue.replace(
+        /await (createWasm\(\)|\(createWasm\(\)\))/,
+        '(Module.creating = createWasm(), wasmExports ?? await Module.creating)',
+      );
+      return contents === glue
+        ? { errors: [{ text: 'this glue is not as expected' }] }
+        : { contents };
+    });
+  },
+};
 
 /** What stands for TF.js's packages in code that finds TF.js in a variable, `tf`. */
 const FROM_TF = {
@@ -162,7 +194,8 @@ const LONE_ENTRIES = ['attach', 'core'];
 /** @param {string} name */
 const sourceOf = (name) => path.join(sources, `${name}.ts`);
 
-export const entryPoints = [...TFJS_ENTRIES, ...LONE_ENTRIES].map(sourceOf);
+export const browserEntries = [...TFJS_ENTRIES, ...LONE_ENTRIES].map(sourceOf);
+export const entryPoints = [...browserEntries, sourceOf('node')];
 
 /** @param {esbuild.BuildOptions} options */
 async function bundle({ plugins = [], ...options }) {
@@ -196,8 +229,7 @@ export async function bundleForNode(outdir) {
     platform: 'node',
     packages: 'external',
     format: 'cjs',
-    supported: { 'dynamic-import': false },
-    plugins: [resolveForNode(binaries)],
+    plugins: [resolveForNode(binaries), hurryGlue],
   };
   await bundle({ ...options, entryPoints: LONE_ENTRIES.map(sourceOf), outdir });
 
@@ -230,6 +262,7 @@ export async function bundleForNode(outdir) {
   for (const name of binaries) {
     writeFileSync(path.join(outdir, `${name}.json`), JSON.stringify(embedded(name)));
   }
+  await bundleNodeEntry(outdir);
   markAsCommonJs(outdir);
 }
 
@@ -239,7 +272,7 @@ export async function bundleForNode(outdir) {
  */
 export async function bundleForBrowsers(outdir) {
   await bundle({
-    entryPoints,
+    entryPoints: browserEntries,
     outdir,
     format: 'esm',
     splitting: true,

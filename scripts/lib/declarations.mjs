@@ -1,7 +1,7 @@
 import { copyFileSync, existsSync, mkdirSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
 import ts from 'typescript';
-import { entryPoints } from './bundle.mjs';
+import { browserEntries, entryPoints } from './bundle.mjs';
 import { markAsCommonJs } from './files.mjs';
 import { root } from './process.mjs';
 
@@ -35,7 +35,7 @@ export function emitDeclarations(outDir, binaries) {
       copyFileSync(generated, path.join(outDir, `build/wasm/${name}.d.ts`));
   }
   markAsCommonJs(outDir);
-  for (const name of entryPoints.map((file) => path.parse(file).name)) {
+  for (const name of browserEntries.map((file) => path.parse(file).name)) {
     writeFileSync(path.join(outDir, `js/${name}.d.mts`), `export * from './${name}.js';\n`);
   }
 }

@@ -24,8 +24,12 @@ export function testContents(app, tarball) {
   test('a TypeScript application compiles, as ESM, as CommonJS and for a bundler', async () => {
     copyFileSync(path.join(app, 'typed.ts'), path.join(app, 'typed-too.cts'));
     const common = ['--strict', '--noEmit', '--skipLibCheck', '--target', 'es2022'];
-    await tool('tsc', [...common, '--module', 'nodenext', 'typed.ts', 'typed-too.cts'], app);
-    await tool('tsc', [...common, '--module', 'preserve', 'typed.ts'], app);
+    await tool(
+      'tsc',
+      [...common, '--module', 'nodenext', 'typed.ts', 'typed-too.cts', 'typed-node.ts'],
+      app,
+    );
+    await tool('tsc', [...common, '--module', 'preserve', 'typed.ts', 'typed-node.ts'], app);
   });
 
   test('each binary is a chunk of its own, within the budget', (t) => {
@@ -38,6 +42,15 @@ export function testContents(app, tarball) {
       t.diagnostic(`${file}: ${size} bytes gzipped`);
       assert.ok(size <= BUDGETS[file.split('-')[0]], `${file} is ${size} bytes gzipped`);
     }
+  });
+
+  test('only lanefold/node reaches the picture libraries and the whole of TF.js', () => {
+    const scripts = readdirSync(dist, { recursive: true }).filter((file) => file.endsWith('.js'));
+    const reaches = (file) =>
+      /codecs\.js|mozjpeg|["']@tensorflow\/tfjs["']/.test(
+        readFileSync(path.join(dist, file), 'utf8'),
+      );
+    assert.deepEqual(scripts.filter(reaches), ['node/codecs.js', 'node/node.js']);
   });
 
   test('no file holds a path of the machine that built it', () => {

@@ -1,9 +1,9 @@
 import assert from 'node:assert/strict';
-import { readFileSync } from 'node:fs';
+import { readFileSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
 import { test } from 'node:test';
 import { root } from '../../scripts/lib/process.mjs';
-import { runModule } from '../support/node.mjs';
+import { runNode } from '../support/node.mjs';
 
 /** A line that prints ends in a comment, which starts with what it prints. */
 const SHOWN = /(?:\.print\(|console\.log\().*; \/\/ (\[.*\]|\{.*\}|[^\s,:;]+)/g;
@@ -16,6 +16,7 @@ export function testExamples(app) {
   for (const page of [
     'README.md',
     'docs/getting-started.md',
+    'docs/node.md',
     'docs/core.md',
     'docs/statistics.md',
   ]) {
@@ -25,7 +26,8 @@ export function testExamples(app) {
       assert.ok(blocks.length > 0, 'the page has no example');
       for (const { 1: source, index } of blocks) {
         await t.test(`line ${text.slice(0, index).split('\n').length}`, async () => {
-          const { stdout, stderr } = await runModule(source, { cwd: app });
+          writeFileSync(path.join(app, 'example.mjs'), source);
+          const { stdout, stderr } = await runNode(['example.mjs'], { cwd: app });
           assert.doesNotMatch(stderr, /Initialization of backend \w+ failed/);
           const shown = [...source.matchAll(SHOWN)].map(([, value]) => value);
           assert.equal(bare(stdout), bare(shown.join('')));

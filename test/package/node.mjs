@@ -24,7 +24,7 @@ export function testNode(app, tarball) {
     const cwd = await install(tarball);
     const installed = readdirSync(path.join(cwd, 'node_modules')).filter((name) => name[0] !== '.');
     assert.deepEqual(installed, ['lanefold']);
-    for (const file of ['checks.js', 'watch-workers.js']) {
+    for (const file of ['checks.js', 'models.js', 'watch-workers.js']) {
       copyFileSync(path.join(app, file), path.join(cwd, file));
     }
     const source = `import * as core from 'lanefold/core';
@@ -60,6 +60,17 @@ export function testNode(app, tarball) {
     await esbuild.build({ stdin, outfile, bundle: true, platform: 'node' });
     assert.equal((await runNode([outfile], { cwd })).stdout.trim(), 'true 3');
   });
+
+  test('so does lanefold/node, with its pictures', async () => {
+    const cwd = temporaryFolder();
+    const contents = `const { node, fill } = require('lanefold/node');
+      Promise.all([node.encodeJpeg, node.encodePng].map((encode) => encode(fill([1, 1, 1], 128))))
+        .then((files) => console.log(files.map((file) => node.decodeImage(file).dataSync()).join()));`;
+    const outfile = path.join(cwd, 'server.cjs');
+    const stdin = { contents, resolveDir: app };
+    await esbuild.build({ stdin, outfile, bundle: true, platform: 'node' });
+    assert.equal((await runNode([outfile], { cwd })).stdout.trim(), '128,128');
+  });
 }
 
 function testOneNode(options) {
@@ -80,6 +91,12 @@ function testOneNode(options) {
       assert.deepEqual(lastJson(await runNode(['node.cjs', ...args], options)), expected[args[0]]);
     });
   }
+
+  test('lanefold/node runs ops at once, and silently', async () => {
+    const source = `import { getBackend, sum } from 'lanefold/node';
+      console.log(sum([1, 2]).arraySync(), getBackend());`;
+    assert.deepEqual(await runModule(source, options), { stdout: '3 lanefold\n', stderr: '' });
+  });
 
   test('import and require reach one instance, and only the main entry registers', async () => {
     const source = `import { createRequire } from 'node:module';
@@ -105,8 +122,10 @@ function testOneNode(options) {
       });
       const before = state();
       let compiled = 0;
-      const { compile } = WebAssembly;
-      WebAssembly.compile = (bytes) => (compiled++, compile(bytes));
+      WebAssembly.Module = new Proxy(WebAssembly.Module, {
+        // The probes for features are smaller, and the loops for fma too.
+        construct: (Module, [bytes]) => ((compiled += bytes.length > 300_000), new Module(bytes)),
+      });
 
       for (const entry of ['', '/accelerate', '/ops']) await import('lanefold' + entry);
       const core = await import('lanefold/core');

@@ -17,6 +17,7 @@ const LAYERS = {
   'js/loader/': ['js/common/'],
   'js/core/': ['js/common/', 'js/loader/'],
   'js/tfjs/': ['js/common/', 'js/loader/', '@tensorflow/'],
+  'js/node/': ['js/common/', 'js/tfjs/', '@tensorflow/', '@cwasm/', '@jsquash/'],
 };
 
 function importsOf(file) {

@@ -1,31 +1,33 @@
 import { findBackendFactory } from '@tensorflow/tfjs-core';
 import { loadModule } from '../../loader/module.js';
+import { run, type Soon, type Task, wait } from '../../loader/task.js';
 import { type Options, parseOptions, settings } from '../config.js';
 import { LanefoldBackend } from './backend.js';
 import { Heap } from './heap.js';
 
 export const NAME = 'lanefold';
 
-let loading: Promise<Heap> | undefined;
+let loading: Soon<Heap> | undefined;
 let loaded: Heap | undefined;
 let failure: unknown;
-/** The names whose factories make a backend of ours: `accelerate()` adds one. */
+/** The names whose factories make a backend of ours: `accelerate()` and lanefold/node each add one. */
 export const backendNames = new Set([NAME]);
 const liveBackends = new Set<LanefoldBackend>();
 
+function* load(wasmUrl: string | undefined): Task<Heap> {
+  try {
+    loaded = new Heap(yield* wait(loadModule({ ...settings, wasmUrl })));
+    settings.wasmUrl = wasmUrl;
+    return loaded;
+  } catch (error) {
+    loading = undefined;
+    throw error;
+  }
+}
+
 /** The one heap that all our backends share. `wasmUrl` becomes the setting if it is loaded from. */
-export function loadHeap(wasmUrl = settings.wasmUrl): Promise<Heap> {
-  loading ??= loadModule({ ...settings, wasmUrl }).then(
-    (module) => {
-      settings.wasmUrl = wasmUrl;
-      loaded = new Heap(module);
-      return loaded;
-    },
-    (error) => {
-      loading = undefined;
-      throw error;
-    },
-  );
+export function loadHeap(wasmUrl = settings.wasmUrl): Soon<Heap> {
+  loading ??= run(load(wasmUrl));
   return loading;
 }
 
@@ -43,15 +45,17 @@ export function backendOn(heap: Heap): LanefoldBackend {
   return backend;
 }
 
-/** The backend's factory. The module is loaded once, however often TF.js resets its engine. */
-export function createBackend(): LanefoldBackend | Promise<LanefoldBackend> {
+/** The work of a backend's factory. The module is loaded once, however often TF.js resets its engine. */
+export function* createBackend(): Task<LanefoldBackend> {
   if (loaded) return backendOn(loaded);
   // Only a synchronous failure makes TF.js move on to its next backend.
   if (failure) throw failure;
-  return loadHeap().then(backendOn, (error) => {
+  try {
+    return backendOn(yield* wait(loadHeap()));
+  } catch (error) {
     failure = error;
     throw error;
-  });
+  }
 }
 
 /** The loaded module's heap, for a function named `caller` that cannot wait for it. */
