@@ -20,6 +20,7 @@
 #include "src/kernels/image/resize.h"
 #include "src/kernels/image/suppress.h"
 #include "src/kernels/image/warp.h"
+#include "src/kernels/matmul/halves.h"
 #include "src/kernels/matmul/integer.h"
 #include "src/kernels/matmul/matmul.h"
 #include "src/kernels/matmul/packing.h"
@@ -97,6 +98,7 @@ using AllKernelList = KernelList<
     QuantileCommand,
 
     PackWeightsCommand,
+    PackMatrixCommand,
     MatMulCommand,
     IntegerMatMulCommand,
     QuantizeWeightsCommand,

@@ -9,6 +9,7 @@
 #include "src/kernels/elementwise/batch_norm.h"
 #include "src/kernels/elementwise/binary.h"
 #include "src/kernels/elementwise/unary.h"
+#include "src/kernels/matmul/halves.h"
 #include "src/kernels/matmul/packing.h"
 #include "test/cpp/run_command.h"
 #include "test/cpp/support.h"
@@ -231,6 +232,83 @@ TEST(MatMul, PackedWeightsChangeNoBit) {
     for (const bool transpose_a : {false, true}) {
       shape.transpose_a = transpose_a;
       EXPECT_EQ(Multiply(shape, a, b, nullptr, {}, packed.data()), Multiply(shape, a, b));
+    }
+  }
+}
+
+// Values of float16 under 128, with many denormals and zeros of both signs.
+Floats Halves(size_t count, Random& random) {
+  Floats values(count);
+  for (float& value : values) {
+    const size_t significand = random.Below(8) == 0 ? random.Below(3) : random.Below(2048);
+    value = std::ldexp(static_cast<float>(significand), static_cast<int>(random.Below(21)) - 24);
+    if (random.Below(2) == 0) value = -value;
+  }
+  return values;
+}
+
+// Checks that the product with what PackMatrixCommand makes of `b` has the bits of the one without,
+// and returns whether that is halves.
+bool CheckPackedMatrix(const MatMulShape& shape, const Floats& a, const Floats& b,
+                       ThreadPool* pool = nullptr) {
+  const bool transposed = shape.transpose_b;
+  const Shape b_shape = transposed ? Shape{shape.n, shape.k} : Shape{shape.k, shape.n};
+  const Guarded<float> packed((transposed ? b.size() / 2 : b.size()) + 1);
+  const Guarded<float> output(shape.m * shape.n);
+  RunCommand(PackMatrixCommand{Over(Guarded(b), b_shape), transposed, Over(packed)}, pool);
+  RunCommand(MatMulCommand{Over(Guarded(a), {shape.m, shape.k}),
+                           Over(Guarded(b), b_shape),
+                           Over(packed),
+                           false,
+                           transposed,
+                           {},
+                           Over(output, {shape.m, shape.n})},
+             pool);
+  EXPECT_TRUE(HaveSameBits(output.ToVector(), Multiply(shape, a, b)))
+      << shape.m << " x " << shape.k << " x " << shape.n << ", transposed " << transposed;
+  return packed.ToVector().back() == 1;
+}
+
+TEST(MatMul, APackedMatrixChangesNoBit) {
+  ServedPool pool(2);
+  Random random(5);
+  for (MatMulShape shape : {Sized(1, 8, 3), Sized(1, 24, 16), Sized(1, 259, 87),
+                            Sized(1, 264, 1111), Sized(1, 1032, 37), Sized(1, 16392, 17),
+                            Sized(2, 136, 50), Sized(13, 272, 35), Sized(129, 40, 48)}) {
+    const Floats a = random.Floats(shape.m * shape.k, -1, 1);
+    const size_t count = shape.n * shape.k;
+    for (const bool transposed : {false, true}) {
+      if (transposed && shape.k % 8 != 0) continue;
+      shape.transpose_b = transposed;
+      EXPECT_TRUE(CheckPackedMatrix(shape, a, Halves(count, random), pool.get()));
+      EXPECT_FALSE(CheckPackedMatrix(shape, a, random.Floats(count, -1, 1), pool.get()));
+    }
+  }
+}
+
+TEST(MatMul, HalvesChangeNoBitAtTheEndsOfTheirRange) {
+  constexpr float kInfinity = std::numeric_limits<float>::infinity();
+  constexpr float kNan = std::numeric_limits<float>::quiet_NaN();
+  Random random(6);
+  for (MatMulShape shape : {Sized(1, 136, 35), Sized(3, 136, 35)}) {
+    for (const bool transposed : {false, true}) {
+      shape.transpose_b = transposed;
+      const Floats a = random.Floats(shape.m * shape.k, -1, 1);
+      const Floats b = Halves(shape.n * shape.k, random);
+      const auto with = [](Floats values, float last) {
+        values.back() = last;
+        return values;
+      };
+      for (const float weight : {-0.0f, 0x1p-24f, -127.9375f}) {
+        EXPECT_TRUE(CheckPackedMatrix(shape, a, with(b, weight))) << weight;
+      }
+      for (const float weight : {0x1p-25f, 0x1p-136f, 0x1.002p0f, 128.0f, -kInfinity, kNan}) {
+        EXPECT_FALSE(CheckPackedMatrix(shape, a, with(b, weight))) << weight;
+      }
+      for (const float x : {0x1.fffffep25f, -0x1p26f, 1e38f, kInfinity, kNan}) {
+        CheckPackedMatrix(shape, with(a, x), b);
+      }
+      CheckPackedMatrix(shape, random.Floats(a.size(), -1e-38f, 1e-38f), b);
     }
   }
 }

@@ -134,6 +134,23 @@ describe('fma', { concurrency: 2 }, () => {
     assert.deepEqual(await run({ fma: true }, RELAXED, body), [1, 1]);
   });
 
+  test('gives the same bits once a large matrix is packed, as floats or as halves', async () => {
+    const body = `
+      const random = (...shape) => tf.randomNormal(shape, 0, 1, 'float32', 1);
+      const kinds = [];
+      for (const rows of [random(1, 520), tf.mul(random(1, 520), 1e-42), random(13, 520)]) {
+        for (const transposed of [false, true]) {
+          const floats = transposed ? random(261, 520) : random(520, 261);
+          for (const weights of [floats, tf.div(tf.round(tf.mul(floats, 300)), 2 ** 22)]) {
+            const bits = () => new Int32Array(tf.matMul(rows, weights, false, transposed).dataSync().buffer);
+            kinds.push(new Set([1, 2, 3].map(() => bits().join())).size);
+          }
+        }
+      }
+      print(kinds);`;
+    assert.deepEqual(await run({ fma: true }, RELAXED, body), Array(12).fill(1));
+  });
+
   test('gives a sum that underflows the same sign, whatever is skipped or packed', async () => {
     // Every sum is of zeros and of one product that underflows from below, first or last.
     const body = `

@@ -206,3 +206,29 @@ test('a fused product of integers is native, and equals the separate ops', () =>
   }
   assert.deepEqual([...delegatedCalls.keys()], []);
 });
+
+test('a large matrix has one packed form for one row and for many, which follows its values', () => {
+  for (const transposed of [false, true]) {
+    const rows = [whole([1, 512], 1), whole([12, 512], 2)];
+    const shape = transposed ? [259, 512] : [512, 259];
+    const weights = tf.variable(whole(shape, 3));
+    const product = (a) => tf.matMul(a, weights, false, transposed);
+    const start = tf.memory().heapBytesInUse;
+    for (const a of [...rows, ...rows, ...rows]) product(a).dispose();
+    const copies = (tf.memory().heapBytesInUse - start) / (4 * weights.size);
+    assert.equal(copies.toFixed(1), transposed ? '0.5' : '1.0');
+
+    const compiled = compile(product);
+    // Halves hold the first and the last of these, but not the second.
+    for (const scale of [1, 4099, 2 ** -24]) {
+      weights.assign(tf.mul(whole(shape, 4), scale));
+      for (const a of rows) {
+        const expected = byDefinition(a, transposed ? swapLastAxes(weights) : weights);
+        for (let call = 0; call < 3; call++) assertSame(compiled(a), expected, `by ${scale}`);
+        assert.ok(compiled.explain().replayed);
+      }
+    }
+    compiled.dispose();
+    weights.dispose();
+  }
+});

@@ -1,8 +1,8 @@
 import type { _FusedMatMulAttrs, BatchMatMulAttrs, TensorInfo } from '@tensorflow/tfjs-core';
 import { show } from '../../common/shapes.js';
 import type { Call } from '../call.js';
-import { reshaped } from '../command-writer.js';
-import { runMatMul } from '../commands.js';
+import { type Operand, reshaped } from '../command-writer.js';
+import { runMatMul, runPackMatrix } from '../commands.js';
 import { countOf } from './axis-lists.js';
 import { broadcastShape } from './elementwise.js';
 import { type EpilogueInputs, packedWeights, withEpilogue } from './epilogue.js';
@@ -49,6 +49,33 @@ export function productShapes(op: string, { a, b }: Operands, attrs: BatchMatMul
   return { shape, a: [...aBatch, ...a.shape.slice(-2)], b: [...bBatch, ...b.shape.slice(-2)] };
 }
 
+/** From this many weights on, a model's matrices are taken to come from memory, and not from cache. */
+const LEAST_STREAMED = 131072;
+
+/**
+ * The packed form of a right operand that is one matrix. A large one has a single form for one row
+ * and for many, so that a model that meets both keeps one copy.
+ */
+function packedMatrix(
+  call: Call,
+  tensor: TensorInfo,
+  weights: Operand,
+  input: Operand,
+  transposed: boolean,
+): Operand | undefined {
+  const { size } = weights;
+  const width = weights.shape[weights.shape.length - 1];
+  if (size < LEAST_STREAMED || width <= 16) {
+    return transposed ? undefined : packedWeights(call, tensor, weights, input);
+  }
+  // Transposed weights are read where they lie, unless one row can read them as halves.
+  if (transposed && (input.size !== width || width % 8 !== 0)) return undefined;
+  const floats = (transposed ? size / 2 : size) + 1;
+  return call.derived(tensor, transposed ? 'halves' : 'matrix', [floats], (output) =>
+    runPackMatrix(call, { weights, transposed, output }),
+  );
+}
+
 function multiply(call: Call, inputs: Operands, attrs: _FusedMatMulAttrs): TensorInfo {
   const { a, b } = inputs;
   const { transposeA = false, transposeB = false } = attrs;
@@ -63,7 +90,7 @@ function multiply(call: Call, inputs: Operands, attrs: _FusedMatMulAttrs): Tenso
     );
     return output.tensor;
   }
-  const packed = transposeB || !isOneMatrix ? undefined : packedWeights(call, b, right, left);
+  const packed = isOneMatrix ? packedMatrix(call, b, right, left, transposeB) : undefined;
   withEpilogue(call, inputs, attrs, output, false, (epilogue) =>
     runMatMul(call, { a: left, b: right, packed, transposeA, transposeB, epilogue, output }),
   );

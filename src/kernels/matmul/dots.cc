@@ -1,7 +1,39 @@
+#include "src/base/arithmetic.h"
+#include "src/kernels/matmul/halves.h"
 #include "src/kernels/matmul/thin.h"
 
 namespace lanefold::matmul {
 namespace {
+
+// Shorter columns would not repay delivering their sums one by one.
+constexpr size_t kLeastStreamedDepth = 128;
+
+LANEFOLD_INLINE F32x4 AddLanes(F32x4 (&sums)[4]) {
+  auto& [a, b, c, d] = sums;
+  Transpose4x4(a, b, c, d);
+  return (a + b) + (c + d);
+}
+
+// Calls multiply(tile, column) for four columns at a time. Long ones are taken from the four
+// quarters of the tile, so that they are read as streams.
+template <class Multiply>
+LANEFOLD_INLINE void ForEachQuad(const Tile& tile, Multiply multiply) {
+  const size_t count = tile.columns.count;
+  if (tile.depth < kLeastStreamedDepth) {
+    for (size_t column = 0; column < count; column += 4) multiply(tile, column);
+    return;
+  }
+  const size_t apart = DivideRoundingUp(count, 4);
+  Tile spread = tile;
+  spread.columns.line_stride *= apart;
+  spread.column_stride *= apart;
+  for (size_t first = 0; first < apart; ++first) {
+    spread.columns.data = tile.columns.At(first);
+    spread.columns.count = DivideRoundingUp(count - first, apart);
+    spread.output = tile.output + first * tile.column_stride;
+    multiply(spread, 0);
+  }
+}
 
 // Multiplies `kCount` dense rows by four dense columns, taking four values of k at a time.
 template <size_t kCount>
@@ -24,9 +56,7 @@ template <size_t kCount>
   }
 #pragma GCC unroll 2
   for (size_t i = 0; i < kCount; ++i) {
-    auto& [a, b, c, d] = sums[i];
-    Transpose4x4(a, b, c, d);
-    F32x4 dots = (a + b) + (c + d);
+    F32x4 dots = AddLanes(sums[i]);
     LANEFOLD_NO_UNROLL
     for (size_t k = whole; k < depth; ++k) {
       dots = MultiplyAdd(LoadSplat(lines[i] + k), quad.Across(k), dots);
@@ -35,7 +65,28 @@ template <size_t kCount>
   }
 }
 
+[[gnu::noinline]] void MultiplyHalfLines(const Tile& tile, size_t column) {
+  Quad quad(tile.columns, column);
+  const HalfReader read;
+  const F32x4 scale = Pinned(kHalfScale);
+  F32x4 sums[4] = {};
+  const float* row = tile.rows.data;
+  LANEFOLD_NO_UNROLL
+  for (size_t left = tile.depth; left > 0; left -= 8, row = Opaque(row + 8)) {
+    const F32x4 first = Load(row) * scale;
+    const F32x4 second = Load(row + 4) * scale;
+    for (size_t j = 0; j < 4; ++j) {
+      sums[j] = MultiplyAdd(first, read.First(quad.lines[j]), sums[j]);
+      sums[j] = MultiplyAdd(second, read.Second(quad.lines[j]), sums[j]);
+      quad.lines[j] += 4;
+    }
+  }
+  Deliver(tile, 0, column, AddLanes(sums));
+}
+
 }  // namespace
+
+void MultiplyByHalfDots(const Tile& tile) { ForEachQuad(tile, MultiplyHalfLines); }
 
 void MultiplyByDots(const Tile& tile) {
   constexpr size_t kDepth = kDots.depth;
@@ -48,11 +99,11 @@ void MultiplyByDots(const Tile& tile) {
     }
     rows = {dense, rows.count, kDepth, 1};
   }
-  for (size_t column = 0; column < tile.columns.count; column += 4) {
+  ForEachQuad(tile, [&](const Tile& some, size_t column) {
     size_t row = 0;
-    for (; row + 2 <= rows.count; row += 2) MultiplyLines<2>(tile, rows, row, column);
-    if (row < rows.count) MultiplyLines<1>(tile, rows, row, column);
-  }
+    for (; row + 2 <= rows.count; row += 2) MultiplyLines<2>(some, rows, row, column);
+    if (row < rows.count) MultiplyLines<1>(some, rows, row, column);
+  });
 }
 
 }  // namespace lanefold::matmul

@@ -249,8 +249,9 @@ void MultiplyNarrow(const Panel& panel) {
 }  // namespace
 
 Loops GetLoops() {
-  return {Multiply,   MultiplyNarrow, MultiplyRow,          MultiplySparse,
-          SparseCost, MultiplyByDots, MultiplyByScaledSums, MultiplyDirectly};
+  return {Multiply,           MultiplyNarrow, MultiplyRow,          MultiplySparse,
+          SparseCost,         MultiplyByDots, MultiplyByScaledSums, MultiplyDirectly,
+          MultiplyByHalfDots, MultiplyStreams};
 }
 
 }  // namespace lanefold::matmul

@@ -75,6 +75,7 @@ struct Panel {
 
 struct Tile;
 struct Series;
+struct Streams;
 
 struct Loops {
   // The weights are [depth][columns rounded up to 4]. An output's products are added in order.
@@ -93,6 +94,8 @@ struct Loops {
   void (*dots)(const Tile&);
   void (*scaled_sums)(const Tile&);
   void (*direct)(const Tile&, const Series&);
+  void (*half_dots)(const Tile&);
+  void (*streams)(Streams&, size_t depth);
 };
 
 // The loops have no data and call nothing, so that they can also be built as a module of their own,

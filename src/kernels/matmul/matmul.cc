@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "src/base/loop_nest.h"
+#include "src/kernels/matmul/halves.h"
 #include "src/kernels/matmul/packing.h"
 #include "src/kernels/matmul/strip.h"
 #include "src/kernels/matmul/thin.h"
@@ -131,6 +132,56 @@ void MultiplyThin(const Plan& plan, const Loops& loops, const Part& part) {
   }
 }
 
+// Multiplies one row by packed weights, with the sums of kScaledSums. That method takes the columns
+// beyond the last full panel.
+void MultiplyPackedRow(const Plan& plan, const Weights& weights, const Loops& loops,
+                       const Part& part) {
+  const size_t panels = part.columns.size / kPanelColumns;
+  const size_t apart = DivideRoundingUp(panels, kStreams);
+  Streams streams;
+  streams.are_halves = weights.halves != nullptr;
+  for (size_t first = 0; first < apart; ++first) {
+    const size_t count = DivideRoundingUp(panels - first, apart);
+    const auto column = [&](size_t i) {
+      return part.columns.first + (first + i * apart) * kPanelColumns;
+    };
+    streams.row = plan.rows.At(0, part.depth.first);
+    for (size_t i = 0; i < kStreams; ++i) {
+      const size_t at =
+          column(std::min(i, count - 1)) * weights.depth + part.depth.first * kPanelColumns;
+      streams.panels[i] = streams.are_halves ? weights.halves + at / 2 : weights.packed + at;
+    }
+    ForEachChain(part.depth, kChain, [&](Range chain) {
+      loops.streams(streams, chain.size);
+      LANEFOLD_NO_UNROLL
+      for (size_t i = 0; i < count; ++i) {
+        for (size_t j = 0; j < kPanelColumns; j += 4) {
+          float* const to = part.output + column(i) + j;
+          const F32x4 sums = Load(streams.sums[i] + j);
+          Store(to, chain.first == part.depth.first ? sums : Load(to) + sums);
+        }
+      }
+    });
+  }
+  Part rest = part;
+  rest.columns = {part.columns.first + panels * kPanelColumns, part.columns.size % kPanelColumns};
+  if (rest.columns.size > 0) MultiplyThin(plan, loops, rest);
+}
+
+// Multiplies one row by the halves of a transposed matrix, with the sums of kDots.
+void MultiplyHalfRow(const Plan& plan, const Weights& weights, const Loops& loops,
+                     const Part& part) {
+  Tile tile = TileOf(plan, part);
+  tile.columns.line_stride = weights.depth / 2;
+  ForEachChain(part.depth, kDots.depth, [&](Range chain) {
+    tile.rows.data = plan.rows.At(0, chain.first);
+    tile.columns.data = weights.halves + (part.columns.first * weights.depth + chain.first) / 2;
+    tile.depth = chain.size;
+    tile.accumulate = chain.first != 0;
+    loops.half_dots(tile);
+  });
+}
+
 void MultiplyStrips(const Plan& plan, Weights weights, const Loops& loops, const Part& part) {
   DenseRows dense;
   Strip strip(loops, part, plan.columns.count);
@@ -181,22 +232,35 @@ MatMulShape MatMulShape::Of(const Tensor& a, bool transpose_a, const Tensor& b, 
 }
 
 void MatMul(const MatMulShape& shape, const float* a, const float* b, const float* packed_b,
-            const Epilogue& epilogue, float* output, const matmul::Machine& machine) {
+            const Epilogue& epilogue, float* output, const matmul::Machine& machine,
+            const float* half_b) {
   using namespace matmul;
-  const Plan plan = MakePlan(shape, a, b, packed_b != nullptr);
+  const Plan plan =
+      MakePlan(shape, a, b, packed_b != nullptr || (half_b != nullptr && !shape.transpose_b));
   const size_t products = plan.batch.Steps();
   const Job job = {products, plan.rows.count, shape.n,
                    shape.k,  output,          products * plan.rows.count * shape.n,
                    epilogue};
   if (!plan.direct && plan.thin == nullptr) {
     return ForEachPart(job, kStripLimits, machine, [&](const Part& part) {
-      MultiplyStrips(plan, {plan.columns, shape.k, packed_b}, machine.loops, part);
+      MultiplyStrips(plan, {plan.columns, shape.k, packed_b, shape.transpose_b ? nullptr : half_b},
+                     machine.loops, part);
     });
   }
   TileLimits limits = plan.direct ? kDirectLimits : TileLimits{plan.thin->rows, plan.thin->columns};
   if (plan.swapped) std::swap(limits.rows, limits.columns);
+  const bool is_one_row = products * job.rows == 1 && !plan.swapped;
+  const bool reads_halves = is_one_row && half_b != nullptr && SuitsHalves(a, shape.k);
+  const Weights weights = {plan.columns, shape.k, packed_b, reads_halves ? half_b : nullptr};
   ForEachPart(job, limits, machine, [&](const Part& part) {
-    (plan.direct ? MultiplyDirect : MultiplyThin)(plan, machine.loops, part);
+    if (plan.thin == &kScaledSums && (reads_halves || (is_one_row && packed_b != nullptr))) {
+      MultiplyPackedRow(plan, weights, machine.loops, part);
+    } else if (reads_halves && plan.thin == &kDots && shape.transpose_b &&
+               part.depth.size == shape.k) {
+      MultiplyHalfRow(plan, weights, machine.loops, part);
+    } else {
+      (plan.direct ? MultiplyDirect : MultiplyThin)(plan, machine.loops, part);
+    }
     // A part with several products has all the rows of each, so its rows are always consecutive.
     const size_t row = part.products.first * job.rows + part.rows.first;
     ApplyEpilogue(part.epilogue, part.output, row * job.columns,
@@ -206,8 +270,10 @@ void MatMul(const MatMulShape& shape, const float* a, const float* b, const floa
 
 bool MatMulCommand::Check() const {
   if (!MatMulShape::Fits(a, transpose_a, b, transpose_b, output)) return false;
-  if (packed && (transpose_b || CheckedCount(matmul::BatchOf(b)) != 1 || packed.size != b.size)) {
-    return false;
+  if (packed) {
+    const bool is_panels = !transpose_b && packed.size == b.size;
+    if (!is_panels && !PackMatrixCommand::Fits(b, transpose_b, packed.size)) return false;
+    if (CheckedCount(matmul::BatchOf(b)) != 1) return false;
   }
   return epilogue.Check(output);
 }
@@ -217,8 +283,10 @@ uint64_t MatMulCommand::ScratchBytes(size_t /*threads*/) const {
 }
 
 void MatMulCommand::Run(const Context& context) const {
-  MatMul(MatMulShape::Of(a, transpose_a, b, transpose_b), a.data(), b.data(), packed.data(),
-         epilogue.Bind(), output.data(), matmul::Machine::Of(context));
+  const bool are_halves = packed && packed.size != b.size && packed.data()[packed.size - 1] == 1;
+  MatMul(MatMulShape::Of(a, transpose_a, b, transpose_b), a.data(), b.data(),
+         are_halves || transpose_b ? nullptr : packed.data(), epilogue.Bind(), output.data(),
+         matmul::Machine::Of(context), are_halves ? packed.data() : nullptr);
 }
 
 }  // namespace lanefold

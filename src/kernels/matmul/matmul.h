@@ -31,15 +31,18 @@ struct MatMulShape {
 // float64: the error does not grow with `k` beyond that. The order depends on the shape alone.
 //
 // `packed_b` is null, or what PackWeightsCommand made of a `b` that is one matrix, not transposed.
-// It changes the speed and never the result. The epilogue's channels are the output's columns.
+// `half_b` is null, or the halves that PackMatrixCommand made instead. They change the speed and
+// never the result. The epilogue's channels are the output's columns.
 void MatMul(const MatMulShape& shape, const float* a, const float* b, const float* packed_b,
-            const Epilogue& epilogue, float* output, const matmul::Machine& machine);
+            const Epilogue& epilogue, float* output, const matmul::Machine& machine,
+            const float* half_b = nullptr);
 
 // The three tensors have one rank. The last two axes are a matrix, and the others broadcast.
 struct MatMulCommand {
   Input<float> a;
   Input<float> b;
-  Optional<Input<float>> packed;  // From PackWeightsCommand, if `b` is one matrix, not transposed.
+  // If `b` is one matrix: from PackMatrixCommand or, unless it is transposed, PackWeightsCommand.
+  Optional<Input<float>> packed;
   bool transpose_a;
   bool transpose_b;
   EpilogueFields epilogue;

@@ -1,8 +1,7 @@
 #include "src/kernels/matmul/packing.h"
 
-#include <algorithm>
-
 #include "src/base/inner_loop.h"
+#include "src/kernels/matmul/halves.h"
 
 namespace lanefold {
 namespace matmul {
@@ -58,8 +57,24 @@ void PackPanel(const Lines& columns, size_t depth, float* panel) {
   }
 }
 
+void PackPanels(const float* matrix, size_t depth, size_t columns, float* packed,
+                ThreadPool* pool) {
+  ForEachPanelRow(depth, columns, pool, [&](size_t k, Range panel) {
+    const auto [first, count] = panel;
+    const float* const from = matrix + k * columns + first;
+    float* const to = packed + first * depth + k * count;
+    LANEFOLD_NO_UNROLL
+    for (size_t j = 0; j < count; j += 4)
+      StoreUpTo(to + j, LoadUpTo(from + j, count - j), count - j);
+  });
+}
+
 const float* Weights::operator()(Range some_columns, Range chain, float* buffer) const {
   const auto [first, count] = some_columns;
+  if (halves != nullptr && count == kPanelColumns) {
+    WidenHalves(halves + (first * depth + chain.first * count) / 2, chain.size * count, buffer);
+    return buffer;
+  }
   const Lines lines = packed != nullptr ? Lines::Of(packed + first * depth + chain.first * count,
                                                     count, depth, true)
                                         : columns.Part(first, count, chain.first);
@@ -97,26 +112,8 @@ void DenseRows::CopyTransposed(const float* const* from, Range rows, Range depth
 bool PackWeightsCommand::Check() const { return weights.rank() > 0 && output.size == weights.size; }
 
 void PackWeightsCommand::Run(const Context& context) const {
-  using matmul::kPanelColumns;
   const size_t columns = weights.shape.back();
-  const size_t depth = weights.size / columns;
-  const float* const source = weights.data();
-  float* const packed = output.data();
-  // A band of the source's rows stays in cache while every panel takes its share.
-  constexpr size_t kBand = 32;
-  const uint64_t cost = uint64_t{2} * sizeof(float) * depth * columns;
-  ParallelFor(context.pool, DivideRoundingUp(depth, kBand), cost, [&](size_t band) {
-    for (size_t first = 0; first < columns; first += kPanelColumns) {
-      const size_t count = std::min(kPanelColumns, columns - first);
-      for (size_t k = band * kBand; k < std::min(depth, (band + 1) * kBand); ++k) {
-        const float* const from = source + k * columns + first;
-        float* const to = packed + first * depth + k * count;
-        LANEFOLD_NO_UNROLL
-        for (size_t j = 0; j < count; j += 4)
-          StoreUpTo(to + j, LoadUpTo(from + j, count - j), count - j);
-      }
-    }
-  });
+  matmul::PackPanels(weights.data(), weights.size / columns, columns, output.data(), context.pool);
 }
 
 }  // namespace lanefold

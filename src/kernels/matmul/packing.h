@@ -1,10 +1,13 @@
 // Copies operands into the order that the loops read.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
+#include <cstdint>
 
 #include "src/base/arithmetic.h"
 #include "src/base/tensor.h"
+#include "src/base/thread_pool.h"
 #include "src/kernels/matmul/lines.h"
 #include "src/kernels/matmul/loops.h"
 
@@ -28,11 +31,29 @@ constexpr size_t PanelWidth(size_t columns) { return RoundUp(columns, 4); }
 // Writes up to kPanelColumns lines as [depth][PanelWidth].
 void PackPanel(const Lines& columns, size_t depth, float* panel);
 
+// Calls visit(k, columns) for each step of k in each panel of a matrix, perhaps on threads. A band
+// of the matrix's rows stays in cache while every panel takes its share.
+template <class Visit>
+void ForEachPanelRow(size_t depth, size_t columns, ThreadPool* pool, Visit visit) {
+  constexpr size_t kBand = 32;
+  const uint64_t cost = uint64_t{2} * sizeof(float) * depth * columns;
+  ParallelFor(pool, DivideRoundingUp(depth, kBand), cost, [&](size_t band) {
+    for (size_t first = 0; first < columns; first += kPanelColumns) {
+      const Range panel = {first, std::min(kPanelColumns, columns - first)};
+      for (size_t k = band * kBand; k < std::min(depth, (band + 1) * kBand); ++k) visit(k, panel);
+    }
+  });
+}
+
+// Does the work of PackWeightsCommand.
+void PackPanels(const float* matrix, size_t depth, size_t columns, float* packed, ThreadPool* pool);
+
 // A right operand, and its packed form if someone has kept one.
 struct Weights {
   Lines columns;
   size_t depth;
   const float* packed;
+  const float* halves = nullptr;  // Of the full panels, instead of `packed`.
 
   // Returns the weights of one panel for one chain, packing them into `buffer` if they are not
   // packed already.

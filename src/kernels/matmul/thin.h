@@ -1,5 +1,5 @@
-// Three ways to multiply where packing would not pay, which read both operands where they lie. Each
-// takes a tile: a part of the output and a stretch of the k axis.
+// Ways to multiply a few rows, or tiny matrices. All but the streams take a tile: a part of the
+// output and a stretch of the k axis.
 #pragma once
 
 #include <cstddef>
@@ -38,6 +38,25 @@ inline constexpr Method kDots = {10, 256, 1000, &Loops::dots};
 inline constexpr Method kScaledSums = {8, 1024, kChain, &Loops::scaled_sums};
 void MultiplyByDots(const Tile& tile);
 void MultiplyByScaledSums(const Tile& tile);
+
+// The sums of MultiplyByDots for one dense row, and a depth that is a multiple of 8. The columns
+// are halves, and their stride counts floats.
+void MultiplyByHalfDots(const Tile& tile);
+
+// One row reads each weight once, so memory bounds it. A core fetches up to twice as much from
+// several places that lie far apart as it does from one.
+inline constexpr size_t kStreams = 4;
+
+// One dense row, and full panels of packed weights.
+struct Streams {
+  alignas(16) float sums[kStreams][kPanelColumns];
+  const float* row;
+  const float* panels[kStreams];
+  bool are_halves;
+};
+
+// Sets the sums to those of one chain, as the general loops add it, and moves the pointers past it.
+void MultiplyStreams(Streams& streams, size_t depth);
 
 // Repeats one tile for `count` products. The steps say how many floats each operand and the output
 // move on from one product to the next.
