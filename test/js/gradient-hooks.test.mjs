@@ -23,6 +23,7 @@ async function missingHooks(change, file = '@tensorflow/tfjs') {
     const works = {
       registry: () => slope((x) => tf.cumprod(x), [2, 3]) === 4,
       crossEntropy: () => slope((labels) => tf.losses.softmaxCrossEntropy(labels, [[0, 0]]), [[1, 0]]) > 0.69,
+      divNoNan: () => slope((x) => tf.divNoNan(x, [0]), [1]) === 0,
       tape: () => slope(tf.grad((x) => x.exp().square()), [0]) === 4,
       batchNorm: () => slope((x) => tf.batchNorm(x, [0], [4], null, null, 1e-9), [1]) === 0.5,
       fused: () => slope(dilated, tf.ones([1, 3, 3, 1])) === 1,
@@ -50,17 +51,18 @@ const rename = (op) => `Object.defineProperty(tf.${op}, 'name', { value: 'other'
 
 for (const [missing, change, loss] of [
   [
-    'registry,crossEntropy',
+    'registry,crossEntropy,divNoNan',
     "tf.env().global._tfGlobals.set('gradRegistry', new Map())",
     /kernels keep/,
   ],
   ['crossEntropy', rename('losses.softmaxCrossEntropy'), /its labels/],
+  ['divNoNan', rename('divNoNan'), /divNoNan has/],
   ['tape', "disguise(engines, 'addTapeNode')", /derivatives of gradients/],
   ['batchNorm', "disguise(engines, 'getTensorsForGradient')", /batchNorm has no/],
   ['fused', rename('fused.conv2d'), /tf\.fused keep/],
   ['adam', "disguise(tf.AdamOptimizer.prototype, 'dispose')", /Adam stays/],
   [
-    'registry,crossEntropy,tape,batchNorm,fused,adam',
+    'registry,crossEntropy,divNoNan,tape,batchNorm,fused,adam',
     "disguise(engines, 'removeBackend')",
     /gradients and Adam/,
   ],

@@ -302,3 +302,41 @@ test('a custom op whose value is its input has only its own gradient', () => {
     2,
   );
 });
+
+test("softmaxCrossEntropy's labels need not add up to 1", () => {
+  // The first row is padding, as oneHot makes it of -1.
+  const labels = tf.concat([tf.oneHot([-1], 2), tf.tensor([[3, 1]], [1, 2], 'int32')]);
+  const loss = (x) => tf.losses.softmaxCrossEntropy(labels, x, undefined, 0, tf.Reduction.NONE);
+  tf.test_util.expectArraysClose(gradientOfSum(loss, tf.zeros([2, 2])), [0, 0, -1, 1], 1e-6);
+});
+
+test('the slope in a divisor is right where its square is outside float32', () => {
+  const a = tf.tensor([2 ** 70, 2 ** -90]);
+  assert.deepEqual(
+    gradientOfSum((b) => a.div(b), a.clone()),
+    [-(2 ** -70), -(2 ** 90)],
+  );
+});
+
+test('divNoNan is flat where it divides by zero, and div is not', () => {
+  const [a, b] = [tf.tensor([3, 3]), tf.tensor([0, 2])];
+  const inDivisor = (x) => tf.divNoNan(a, x);
+  assert.deepEqual(
+    gradientOfSum((x) => tf.divNoNan(x, b), a),
+    [0, 0.5],
+  );
+  assert.deepEqual(gradientOfSum(inDivisor, b), [0, -0.75]);
+  assert.deepEqual(gradientOfSum(tf.grad(inDivisor), b), [0, 0.75]);
+  assert.deepEqual(
+    gradientOfSum((x) => tf.div(x, b), a),
+    [Infinity, 0.5],
+  );
+});
+
+test('a polynomial has its derivatives at 0, though one of its powers is 0', () => {
+  let f = (x) => x.pow([0, 1, 2, 3]).mul([7, 5, 3, 2]).sum();
+  for (const expected of [5, 6, 12, 0]) {
+    assert.deepEqual(gradientOfSum(f, tf.scalar(0)), [expected]);
+    f = tf.grad(f);
+  }
+});

@@ -2,6 +2,7 @@
 import {
   backend_util,
   cast,
+  div,
   equal,
   exp,
   floorDiv,
@@ -12,6 +13,7 @@ import {
   log,
   mul,
   neg,
+  notEqual,
   pow,
   step,
   sub,
@@ -76,6 +78,22 @@ const remainder: Gradient = {
   }),
 };
 
+/** TF.js's squares the divisor, which leaves float32 long before the slope does. */
+const division = (divisorOf: (b: Tensor) => Tensor): Gradient => ({
+  kernelName: 'RealDiv',
+  inputsToSave: ['a', 'b'],
+  gradFunc(dy: Tensor, [a, b]: [Tensor, Tensor]) {
+    const divisor = divisorOf(cast(b, 'float32'));
+    return {
+      a: () => sumToShapeOf(a, div(dy, divisor)),
+      b: () => neg(div(div(sumToShapeOf(b, mul(dy, cast(a, 'float32'))), divisor), divisor)),
+    };
+  },
+});
+
+/** Of the division within `divNoNan`. Where its divisor is zero so is `dy`, and 0 / 0 would be NaN. */
+export const guardedDivision = division((b) => select(equal(b, 0), 1, b));
+
 // The next two have the bits of TF.js's. But a branch that is not taken must stay finite, or its
 // zero weight in the next derivative would give NaN.
 
@@ -86,8 +104,10 @@ const power: Gradient = {
   gradFunc: (dy: Tensor, [a, b, y]: Tensor[]) => ({
     a() {
       const exponent = cast(b, 'float32');
-      const lower = sub(exponent, 1);
-      const base = isTaped() ? where(mul(equal(a, 0), equal(lower, 0)), 1, a) : a;
+      // The slope of a constant must not be 0 × 0⁻¹. Changing the exponent is cheaper than changing
+      // the base, but would spoil a further derivative.
+      const lower = sub(exponent, isTaped() ? 1 : notEqual(exponent, 0));
+      const base = isTaped() ? where(mul(equal(a, 0), equal(mul(exponent, lower), 0)), 1, a) : a;
       return sumToShapeOf(a, mul(dy, mul(exponent, pow(base, lower))));
     },
     b: () => sumToShapeOf(b, mul(dy, mul(y, log(select(greater(a, 0), a, 1))))),
@@ -157,6 +177,7 @@ export const elementwiseGradients: Gradient[] = [
   ...['LogicalNot', 'Any', 'All'].map(flat(['x'])),
   flat(['a', 'b'])('FloorDiv'),
   remainder,
+  division((b) => b),
   power,
   selu,
   relu,

@@ -10,6 +10,7 @@ import {
   reshape,
   type SumAttrs,
   sub,
+  sum,
   type Tensor,
   tile,
   util,
@@ -50,8 +51,8 @@ const cumulativeSum: Gradient = {
 };
 
 /**
- * Of the sum of −labels × logSoftmax(logits) along the last axis, where each row of labels adds up
- * to 1. TF.js gives the labels the logits' slope, negated.
+ * Of the sum of −labels × logSoftmax(logits) along the last axis. TF.js takes each row of labels to
+ * add up to 1, and gives the labels the logits' slope, negated.
  */
 export function crossEntropyGradient(
   dy: Tensor,
@@ -60,7 +61,10 @@ export function crossEntropyGradient(
   const weights = reshape(dy, [...dy.shape, 1]);
   return {
     0: () => mul(weights, neg(logSoftmax)),
-    1: () => mul(weights, sub(exp(logSoftmax), cast(labels, 'float32'))),
+    1() {
+      const wanted = cast(labels, 'float32');
+      return mul(weights, sub(mul(exp(logSoftmax), sum(wanted, -1, true)), wanted));
+    },
   };
 }
 

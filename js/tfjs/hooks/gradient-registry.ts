@@ -5,7 +5,8 @@
  * the registry anew as it loads, perhaps after us. So nothing is registered here: the registry's
  * look-up answers with ours, and on any other backend it finds just what it always did.
  */
-import { env, type GradConfig, getGradient, losses } from '@tensorflow/tfjs-core';
+import { divNoNan, engine, env, type GradConfig, getGradient, losses } from '@tensorflow/tfjs-core';
+import { guardedDivision } from '../gradients/elementwise.js';
 import type { Gradient } from '../gradients/gradient.js';
 import { gradients } from '../gradients/index.js';
 import { crossEntropyGradient } from '../gradients/reduce.js';
@@ -43,12 +44,27 @@ function customOpGradients(): [string, Gradient][] {
     : [];
 }
 
+const DIV_NO_NAN = 'divNoNan__op';
+
+/** `divNoNan` has no kernel, so its division is known by the scope around that of `div`. */
+const isInDivNoNan = (): boolean => engine().state.scopeStack?.at(-2)?.name === DIV_NO_NAN;
+
+function divNoNanGradients(): [string, Gradient][] {
+  const assumptions = {
+    'divNoNan names its scope': () => divNoNan.name === DIV_NO_NAN && engine().state.scopeStack,
+  };
+  return isAsAssumed(assumptions, 'divNoNan has a gradient of NaN where it divides by zero')
+    ? [[DIV_NO_NAN, guardedDivision]]
+    : [];
+}
+
 export function installGradients(): void {
   const assumptions = {
     'gradients are looked up in the global gradRegistry': () => isAskedByTfjs(findRegistry()),
   };
   if (!isAsAssumed(assumptions, "kernels keep TF.js's gradients")) return;
-  const ours = new Map([...gradients, ...customOpGradients()]) as Map<string, GradConfig>;
+  const all = [...gradients, ...customOpGradients(), ...divNoNanGradients()];
+  const ours = new Map(all) as Map<string, GradConfig>;
   const registry = findRegistry();
   const get = registry.get.bind(registry);
   const set = registry.set.bind(registry);
@@ -71,6 +87,7 @@ export function installGradients(): void {
   registry.get = (name) => {
     const registered = get(name);
     const isOurs = isOurBackendActive() && (!registered || builtIn.has(registered));
-    return (isOurs && ours.get(name)) || registered;
+    const key = name === 'RealDiv' && isInDivNoNan() ? DIV_NO_NAN : name;
+    return (isOurs && ours.get(key)) || registered;
   };
 }
