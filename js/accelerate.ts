@@ -1,8 +1,8 @@
-import { engine, findBackendFactory, ready } from '@tensorflow/tfjs-core';
+import { findBackendFactory, ready } from '@tensorflow/tfjs-core';
 import { checkOptions, parseWasmUrl } from './common/options.js';
 import { loadHeap } from './tfjs/backend/startup.js';
 import { replaceKernels, STOCK_NAME } from './tfjs/backend/stock-kernels.js';
-import { findMismatch, returnName, takeName } from './tfjs/hooks/backend-registry.js';
+import { findMismatch, hasStarted, returnName, takeName } from './tfjs/hooks/backend-registry.js';
 import { installHooks } from './tfjs/hooks/index.js';
 
 export interface AccelerateOptions {
@@ -19,9 +19,8 @@ async function checkStockBackend(): Promise<void> {
       "accelerate: there is no 'wasm' backend; import '@tensorflow/tfjs-backend-wasm'",
     );
   }
-  // Not findBackend(), which would start it a second time if it is starting now.
-  if (!engine().registry[STOCK_NAME]) await ready();
-  if (!engine().registry[STOCK_NAME]) {
+  if (!hasStarted(STOCK_NAME)) await ready();
+  if (!hasStarted(STOCK_NAME)) {
     throw new Error(
       "accelerate: the 'wasm' backend has not started; await tf.setBackend('wasm') first",
     );

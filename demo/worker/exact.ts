@@ -27,17 +27,11 @@ export function makeInput({ shape, values }: ReductionTask): Float32Array {
   return new Float32Array(sizeOf(shape)).map(() => valueFor(random));
 }
 
-/** The reference's argmax filters a copy of the line, which for a race's longest takes gigabytes. */
-function argMax(xs: Float64Array): number {
-  const peak = xs.reduce((max, x) => (Number.isNaN(x) ? max : Math.max(max, x)), -Infinity);
-  return Math.max(xs.indexOf(peak), 0);
-}
-
 export function exactOutputs(
   { op, shape, axes }: ReductionTask,
   input: Float32Array,
 ): Float64Array {
-  return reduceLines({ input, shape, axes }, op === 'argMax' ? argMax : REFERENCES[op]);
+  return reduceLines({ input, shape, axes }, REFERENCES[op === 'argMax' ? 'argmax' : op]);
 }
 
 /** Describes the output with the largest relative error. */

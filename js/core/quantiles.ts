@@ -4,8 +4,8 @@ import type { Engine } from './engine.js';
 import type { DType, Result } from './types.js';
 import { denseTensor, type Tensor } from './view.js';
 
-export const MEDIAN_OPS = ['median', 'nanMedian'] as const;
-export const QUANTILE_OPS = ['quantile', 'nanQuantile'] as const;
+const MEDIAN_OPS = ['median', 'nanMedian'] as const;
+const QUANTILE_OPS = ['quantile', 'nanQuantile'] as const;
 export const ORDER_OPS = [...MEDIAN_OPS, ...QUANTILE_OPS];
 
 export type QuantileOp = (typeof QUANTILE_OPS)[number];

@@ -5,12 +5,11 @@ import * as arrow from 'apache-arrow';
 import fc from 'fast-check';
 import { hold, init, logSoftmax, reduce, scan, softmax } from 'lanefold/core';
 import { ARRAYS, assertClose, numberIn, positionsOf, toHalves, uniform } from './core-support.mjs';
-import { REFERENCES } from './float64-reference.mjs';
+import { REFERENCES, sizeOf } from './float64-reference.mjs';
 
 before(() => init());
 
 const values = (result) => [...result.data];
-const sizeOf = (shape) => shape.reduce((a, b) => a * b, 1);
 
 test('dtype × view × axes × missing values agrees with a reference, held or not', () => {
   const axis = fc.record({

@@ -164,11 +164,16 @@ function logSumExp(xs) {
 
 /**
  * An index passes over NaN, and is 0 if there is nothing else.
- * @param {Reducer} pick
+ * @param {(a: number, b: number) => number} pick
  * @param {'indexOf' | 'lastIndexOf'} find
  * @returns {Reducer}
  */
-const indexOf = (pick, find) => (xs) => Math.max(xs[find](pick(withoutNan(xs))), 0);
+const indexOf = (pick, find) => (xs) => {
+  const best = fold(xs, -pick(-Infinity, Infinity), (soFar, x) =>
+    Number.isNaN(x) ? soFar : pick(soFar, x),
+  );
+  return Math.max(xs[find](best), 0);
+};
 
 /**
  * @param {Reducer} reduce
@@ -199,10 +204,10 @@ export const REFERENCES = {
   prod,
   all: (xs) => Number(xs.every((x) => x !== 0)),
   any: (xs) => Number(xs.some((x) => x !== 0)),
-  argmin: indexOf(min, 'indexOf'),
-  argmax: indexOf(max, 'indexOf'),
-  lastArgmin: indexOf(min, 'lastIndexOf'),
-  lastArgmax: indexOf(max, 'lastIndexOf'),
+  argmin: indexOf(Math.min, 'indexOf'),
+  argmax: indexOf(Math.max, 'indexOf'),
+  lastArgmin: indexOf(Math.min, 'lastIndexOf'),
+  lastArgmax: indexOf(Math.max, 'lastIndexOf'),
   sumAbs: (xs) => sumOf(xs, Math.abs),
   minAbs: (xs) => min(xs.map(Math.abs)),
   maxAbs: (xs) => Math.max(max(xs.map(Math.abs)), 0),

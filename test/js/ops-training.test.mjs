@@ -43,7 +43,7 @@ test('a variable can be trained through them', async () => {
   tf.test_util.expectArraysClose(weights.dataSync(), new Float32Array(12).fill(5), 1e-3);
 });
 
-test('they are fused on wasm while it is accelerated', async () => {
+test('they take one kernel on wasm while it is accelerated', async () => {
   await tf.setBackend('wasm');
   const x = tf.tensor([3e20, 4e20]);
   const kernelsOfNorm = async () => {

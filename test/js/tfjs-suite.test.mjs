@@ -1,8 +1,33 @@
 // TF.js's own specs, on the lanefold backend and under accelerate().
 import assert from 'node:assert/strict';
+import { fork } from 'node:child_process';
 import { availableParallelism } from 'node:os';
 import { test } from 'node:test';
-import { runSuite } from '../tfjs-suite/spawn.mjs';
+
+/** Runs run.mjs in a process of its own, since the specs reset the engine and patch globals. */
+function runSuite(...args) {
+  const child = fork(new URL('../tfjs-suite/run.mjs', import.meta.url), args, {
+    execArgv: [],
+    silent: true,
+  });
+  let output = '';
+  let report;
+  for (const stream of [child.stdout, child.stderr]) {
+    stream.on('data', (chunk) => {
+      output += chunk;
+    });
+  }
+  child.on('message', (message) => {
+    report = message;
+  });
+  return new Promise((resolve, reject) => {
+    child.on('error', reject);
+    child.on('close', (code, signal) => {
+      if (report) resolve(report);
+      else reject(new Error(`the suite ended early (${signal ?? code}):\n${output.slice(-4000)}`));
+    });
+  });
+}
 
 /** All that tfjs-core 4.22 has for Node, less two that it runs only on a backend named cpu. */
 const SPECS = 4222;

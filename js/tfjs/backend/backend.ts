@@ -11,6 +11,7 @@ import {
 import { Call } from '../call.js';
 import { settings } from '../config.js';
 import { ARRAY_TYPES, type HeapArray, isHeapDtype } from '../dtypes.js';
+import { countTensors } from '../hooks/accounts.js';
 import { ComplexTensors } from './complex.js';
 import type { Heap } from './heap.js';
 import { type DataId, HeapRecord, Records } from './records.js';
@@ -60,13 +61,13 @@ export class LanefoldBackend extends KernelBackend {
   /** Runs a cpu kernel, and frees its intermediates if it throws. */
   undoIfThrows<T>(kernel: () => T): T {
     const journal = new Map<DataId, number>();
-    const { numTensors } = engine().state;
+    const tensors = countTensors();
     this.journal = journal;
     try {
       return kernel();
     } catch (error) {
       // If it has run other ops, or made Tensors, what is left is the engine's to drop.
-      if (this.journal === journal && engine().state.numTensors === numTensors) this.undo(journal);
+      if (this.journal === journal && countTensors() === tensors) this.undo(journal);
       throw error;
     } finally {
       this.journal = undefined;

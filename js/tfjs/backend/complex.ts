@@ -1,4 +1,5 @@
-import { engine, type TensorInfo } from '@tensorflow/tfjs-core';
+import type { TensorInfo } from '@tensorflow/tfjs-core';
+import { releaseData } from '../hooks/accounts.js';
 import type { LanefoldBackend } from './backend.js';
 import type { DataRecord } from './records.js';
 
@@ -32,9 +33,7 @@ export class ComplexTensors {
   /** Drops a dying record's references to its parts. */
   releaseParts(record: DataRecord): void {
     for (const { dataId } of Object.values(record.complexTensorInfos as Pair)) {
-      // A part that has been a tensor too is known to the engine, which may have moved it.
-      const owner = engine().state.tensorInfo.get(dataId)?.backend ?? this.backend;
-      if (owner.disposeData(dataId)) engine().removeDataId(dataId, owner);
+      releaseData(dataId, this.backend);
     }
     record.complexTensorInfos = undefined;
   }

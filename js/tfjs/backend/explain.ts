@@ -31,7 +31,7 @@ export interface Explanation {
   ];
   outputShape: number[];
   outputDtype: HeapDtype;
-  /** Whether the steps are fused into one walk, or the transpose is made. */
+  /** Whether one walk does all the steps, or the transpose is made. */
   flow: 'fused' | 'transposed';
   /** What the loop sees, once unit axes are dropped and like neighbours merged. */
   merged: { shape: number[]; axes: number[] };

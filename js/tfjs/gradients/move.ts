@@ -12,7 +12,6 @@ import {
   reshape,
   type StridedSliceAttrs,
   scalar,
-  slice_util,
   stack,
   stridedSlice,
   sum,
@@ -25,6 +24,7 @@ import {
   zerosLike,
 } from '@tensorflow/tfjs-core';
 import { sizeOf } from '../../common/shapes.js';
+import { resolveMasks } from '../kernels/slice.js';
 import { flatIn, type Gradient, runKernel } from './gradient.js';
 
 /** 0, 1, 2… in the given shape. Moved as values are, it says where each of them came from. */
@@ -53,17 +53,7 @@ const strided: Gradient = {
   inputsToSave: ['x'],
   gradFunc: (dy: Tensor, [{ shape }]: [Tensor], attrs: StridedSliceAttrs) => ({
     x() {
-      const { begin, end, strides } = slice_util.sliceInfo(
-        shape,
-        attrs.begin,
-        attrs.end,
-        attrs.strides,
-        attrs.beginMask,
-        attrs.endMask,
-        attrs.ellipsisMask,
-        attrs.newAxisMask,
-        attrs.shrinkAxisMask,
-      );
+      const { begin, end, strides } = resolveMasks(shape, attrs);
       const toStart = end.reduce((mask, last, axis) => (last < 0 ? mask | (1 << axis) : mask), 0);
       return sendBack(dy, stridedSlice(places(shape), begin, end, strides, 0, toStart), shape);
     },

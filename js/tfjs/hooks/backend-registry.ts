@@ -22,6 +22,9 @@ const partners = new WeakMap<object, KernelBackend>();
 /** Each factory of ours leads to the one that it has replaced. */
 const replacedFactories = new WeakMap<Factory, Factory>();
 
+/** `tf.findBackend` would start the backend, and a second time if it is starting now. */
+export const hasStarted = (name: string): boolean => Boolean(engine().registry[name]);
+
 /** What keeps the started backend `name` from being replaced, if anything does. */
 export function findMismatch(name: string): string | undefined {
   const { registry, registryFactory, state, moveData, makeTensorFromTensorInfo } = engine();

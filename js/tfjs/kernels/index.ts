@@ -28,14 +28,12 @@ import { sliceKernels } from './slice.js';
 import { softmaxKernels } from './softmax.js';
 import { suppressionKernels } from './suppress.js';
 import { topK } from './topk.js';
-import { transpose } from './transpose.js';
 import { unaryKernels } from './unary.js';
 
 const realKernels: readonly NativeKernel[] = [
   ...aliasKernels,
   cast,
   ...reduceKernels,
-  transpose,
   ...sliceKernels,
   ...padKernels,
   ...concatKernels,

@@ -1,11 +1,43 @@
-import type { DepthToSpaceAttrs, MirrorPadAttrs, TensorInfo } from '@tensorflow/tfjs-core';
+import type {
+  DepthToSpaceAttrs,
+  MirrorPadAttrs,
+  TensorInfo,
+  TransposeAttrs,
+} from '@tensorflow/tfjs-core';
 import { parseChoice } from '../../common/options.js';
-import { show, sizeOf } from '../../common/shapes.js';
+import { axisMask, show, sizeOf } from '../../common/shapes.js';
 import { reshaped } from '../command-writer.js';
 import { runMirrorPad, runSlice, runTranspose } from '../commands.js';
 import { checkCounts } from './axis-lists.js';
 import { checkImages } from './image.js';
 import { type NativeKernel, onlyHeapDtypes } from './kernel.js';
+
+/** Whether the axes longer than 1 keep their order, in which case no element moves. */
+function movesNothing(shape: readonly number[], perm: readonly number[]): boolean {
+  let previous = -1;
+  for (const axis of perm) {
+    if (shape[axis] === 1) continue;
+    if (axis < previous) return false;
+    previous = axis;
+  }
+  return true;
+}
+
+const transpose: NativeKernel<{ x: TensorInfo }, TransposeAttrs> = {
+  name: 'Transpose',
+  accepts: onlyHeapDtypes,
+  run(call, { x }, { perm }) {
+    checkCounts(call.op, 'perm', perm, x.shape.length);
+    axisMask(call.op, perm, x.shape.length);
+    const shape = perm.map((axis) => x.shape[axis] as number);
+    if (sizeOf(shape) === 0 || movesNothing(x.shape, perm)) return call.alias(x, shape);
+
+    const input = call.input(x);
+    const output = call.output(shape, input.dtype);
+    runTranspose(call, { input, permutation: perm, output });
+    return output.tensor;
+  },
+};
 
 const flipLeftRight: NativeKernel<{ image: TensorInfo }> = {
   name: 'FlipLeftRight',
@@ -63,5 +95,5 @@ const mirrorPad: NativeKernel<{ x: TensorInfo }, MirrorPadAttrs> = {
   },
 };
 
-/** The kernels that move an image's pixels about, unchanged. */
-export const rearrangeKernels: NativeKernel[] = [flipLeftRight, depthToSpace, mirrorPad];
+/** The kernels that put elements in another order. */
+export const rearrangeKernels: NativeKernel[] = [transpose, flipLeftRight, depthToSpace, mirrorPad];

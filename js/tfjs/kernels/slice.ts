@@ -48,21 +48,19 @@ const slice: Unary<SliceAttrs> = {
   },
 };
 
+/** Where a strided slice begins and ends on each axis of `shape`, and the shape that it gives. */
+export function resolveMasks(shape: number[], attrs: StridedSliceAttrs): slice_util.SliceInfo {
+  const { begin, end, strides, beginMask, endMask, ellipsisMask, newAxisMask, shrinkAxisMask } =
+    attrs;
+  const masks = [beginMask, endMask, ellipsisMask, newAxisMask, shrinkAxisMask] as const;
+  return slice_util.sliceInfo(shape, begin, end, strides, ...masks);
+}
+
 const stridedSlice: Unary<StridedSliceAttrs> = {
   name: 'StridedSlice',
   accepts: onlyHeapDtypes,
   run(call, { x }, attrs) {
-    const { begin, end, strides, finalShape } = slice_util.sliceInfo(
-      x.shape,
-      attrs.begin,
-      attrs.end,
-      attrs.strides,
-      attrs.beginMask,
-      attrs.endMask,
-      attrs.ellipsisMask,
-      attrs.newAxisMask,
-      attrs.shrinkAxisMask,
-    );
+    const { begin, end, strides, finalShape } = resolveMasks(x.shape, attrs);
     const sizes = strides.map((step, axis) => {
       const first = begin[axis] as number;
       const last = end[axis] as number;
