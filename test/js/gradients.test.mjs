@@ -340,3 +340,12 @@ test('a polynomial has its derivatives at 0, though one of its powers is 0', () 
     f = tf.grad(f);
   }
 });
+
+test('div of integers keeps the slopes of a quotient', () => {
+  const [a, b] = [6, 2].map((value) => tf.scalar(value, 'int32'));
+  const slopes = tf.grads(tf.div)([a, b], tf.scalar(1));
+  assert.deepEqual(
+    slopes.map((slope) => slope.arraySync()),
+    [0.5, -1.5],
+  );
+});

@@ -91,6 +91,18 @@ const division = (divisorOf: (b: Tensor) => Tensor): Gradient => ({
   },
 });
 
+const quotient = division((b) => b);
+
+/** `tf.div` of two int32s runs this kernel, and TF.js's specs require a quotient's slopes of that. */
+const flooredQuotient: Gradient = {
+  kernelName: 'FloorDiv',
+  inputsToSave: ['a', 'b'],
+  gradFunc: (dy: never, [a, b]: [Tensor, Tensor], attrs: never) =>
+    a.dtype === 'int32' && b.dtype === 'int32'
+      ? quotient.gradFunc(dy, [a, b] as never, attrs)
+      : { a: flatIn(a), b: flatIn(b) },
+};
+
 /** Of the division within `divNoNan`. Where its divisor is zero so is `dy`, and 0 / 0 would be NaN. */
 export const guardedDivision = division((b) => select(equal(b, 0), 1, b));
 
@@ -175,9 +187,9 @@ export const elementwiseGradients: Gradient[] = [
     flat(['a', 'b']),
   ),
   ...['LogicalNot', 'Any', 'All'].map(flat(['x'])),
-  flat(['a', 'b'])('FloorDiv'),
   remainder,
-  division((b) => b),
+  quotient,
+  flooredQuotient,
   power,
   selu,
   relu,
