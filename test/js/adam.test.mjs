@@ -184,6 +184,41 @@ test('the moments of variables that are gone are freed', () => {
   assert.equal(new Set(counts).size, 1);
 });
 
+test('a new variable does not take the loaded moments of a namesake that has yet to step', async () => {
+  const train = async (resume) => {
+    const variables = pair('left', 'right');
+    const late = tf.variable(tf.scalar(1), true, 'right_1');
+    let optimizer = tf.train.adam(0.1);
+    trainInTurn(optimizer, variables, 1);
+    optimizer = await resume(optimizer);
+    trainInTurn(optimizer, [variables[0], late], 1);
+    trainInTurn(optimizer, variables, 1);
+    const values = [...variables, late].map((one) => one.arraySync());
+    tf.dispose([variables, late]);
+    return values;
+  };
+  tf.test_util.expectArraysClose(await train(reloaded), await train((same) => same), 1e-5);
+});
+
+test('variables that come one at a time cost no look at all the earlier ones', () => {
+  const optimizer = tf.train.adam();
+  const [first, ...rest] = tf.tidy(() =>
+    Array.from({ length: 400 }, () => tf.variable(tf.scalar(1))),
+  );
+  const step = (weights) => optimizer.applyGradients({ [weights.name]: weights });
+  step(first);
+  let looks = 0;
+  const get = () => {
+    looks++;
+    return [];
+  };
+  Object.defineProperty(first, 'shape', { get });
+  for (const weights of rest) step(weights);
+  assert.ok(looks > 0 && looks < 50, `${looks} looks`);
+  tf.dispose([first, rest]);
+  optimizer.dispose();
+});
+
 test('a gradient without a variable is refused by name', () => {
   assert.throws(() => tf.train.adam().applyGradients({ nobody: tf.scalar(1) }), /'nobody'/);
 });

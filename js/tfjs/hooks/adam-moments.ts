@@ -18,8 +18,18 @@ export interface MomentLists {
 
 export type Moments = [first: Moment, second: Moment];
 
-/** By an optimizer's list of first moments: those whose variables are known, by name. */
-const known = new WeakMap<Moment[], Map<string, Moments[]>>();
+/** Of one optimizer. */
+interface Owners {
+  /** The moments whose variables are known. */
+  byName: Map<string, Moments[]>;
+  /** Their first moments. Any other in the optimizer's list has been loaded, and awaits its variable. */
+  claimed: Set<Moment>;
+  /** How many names there may be before those that are gone are next looked for. */
+  sweepAt: number;
+}
+
+/** By an optimizer's list of first moments. */
+const known = new WeakMap<Moment[], Owners>();
 
 const nameIn = ([first]: Moments): string => first.originalName.replace(/\/m$/, '');
 /** A model that is loaded where its weights' names are taken adds a number to each. */
@@ -28,25 +38,28 @@ const isAlive = (name: string): boolean => name in engine().registeredVariables;
 const fits = ([first]: Moments, { shape }: Variable): boolean =>
   util.arraysEqual(first.variable.shape, shape);
 
+function groupedBy(all: Moments[], keyOf: (moments: Moments) => string): Map<string, Moments[]> {
+  const groups = new Map(all.map((moments): [string, Moments[]] => [keyOf(moments), []]));
+  for (const moments of all) groups.get(keyOf(moments))?.push(moments);
+  return groups;
+}
+
 /** Hands out the moments whose names or stems are those of `variables`, each at most once. */
 function matchByName(loaded: Moments[], variables: Variable[]): (Moments | undefined)[] {
-  const byStem = new Map<string, Moments[]>();
-  for (const moments of loaded) {
-    const stem = stemOf(nameIn(moments));
-    byStem.set(stem, [...(byStem.get(stem) ?? []), moments]);
-  }
+  const byName = groupedBy(loaded, nameIn);
+  const byStem = groupedBy(loaded, (moments) => stemOf(nameIn(moments)));
   const taken = new Set<Moments>();
-  const take = (weights: Variable, mayDiffer: boolean): Moments | undefined => {
-    const akin = byStem.get(stemOf(weights.name)) ?? [];
-    const isNamed = (moments: Moments) =>
-      mayDiffer ? akin.length === 1 : nameIn(moments) === weights.name;
-    const found = akin.find((one) => !taken.has(one) && isNamed(one) && fits(one, weights));
+  const take = (weights: Variable, candidates: Moments[] = []): Moments | undefined => {
+    const found = candidates.find((one) => !taken.has(one) && fits(one, weights));
     if (found) taken.add(found);
     return found;
   };
   return variables
-    .map((one) => take(one, false))
-    .map((found, i) => found ?? take(variables[i], true));
+    .map((one) => take(one, byName.get(one.name)))
+    .map((found, i) => {
+      const akin = byStem.get(stemOf(variables[i].name));
+      return found ?? (akin?.length === 1 ? take(variables[i], akin) : undefined);
+    });
 }
 
 /**
@@ -74,49 +87,84 @@ function addMoments(adam: MomentLists, weights: Variable): Moments {
   }) as Moments;
 }
 
-/** Frees the moments of variables that are gone, or whose names have passed to other shapes. */
-function dropStale(adam: MomentLists, byName: Map<string, Moments[]>): void {
-  for (const [name, all] of byName) {
-    if (isAlive(name) && fits(all[0], engine().registeredVariables[name])) continue;
+function hasOwner(moments: Moments): boolean {
+  const name = nameIn(moments);
+  return isAlive(name) && fits(moments, engine().registeredVariables[name]);
+}
+
+/** Frees the moments of those `names` whose variables are gone, or now have other shapes. */
+function dropStale(adam: MomentLists, { byName, claimed }: Owners, names: Iterable<string>): void {
+  for (const name of names) {
+    const all = byName.get(name);
+    if (!all || hasOwner(all[0])) continue;
     byName.delete(name);
     for (const moments of all) {
       const at = adam.accumulatedFirstMoment.indexOf(moments[0]);
       adam.accumulatedFirstMoment.splice(at, 1);
       adam.accumulatedSecondMoment.splice(at, 1);
+      claimed.delete(moments[0]);
       for (const moment of moments) moment.variable.dispose();
     }
   }
 }
 
+function claim({ byName, claimed }: Owners, name: string, moments: Moments): void {
+  moments[0].originalName = `${name}/m`;
+  moments[1].originalName = `${name}/v`;
+  byName.set(name, [...(byName.get(name) ?? []), moments]);
+  claimed.add(moments[0]);
+}
+
+function unclaimed(adam: MomentLists, { claimed }: Owners): Moments[] {
+  if (claimed.size === adam.accumulatedFirstMoment.length) return [];
+  return adam.accumulatedFirstMoment
+    .map((first, i): Moments => [first, adam.accumulatedSecondMoment[i]])
+    .filter(([first]) => !claimed.has(first));
+}
+
+/** Gives moments to variables that the optimizer has not trained yet. */
+function admit(adam: MomentLists, owners: Owners, newcomers: Variable[]): void {
+  const { byName } = owners;
+  const isFirstStep = byName.size === 0;
+  // Each step may bring a new variable, so a sweep of them all waits until there are an eighth more.
+  const sweeps = byName.size >= owners.sweepAt;
+  dropStale(adam, owners, sweeps ? byName.keys() : newcomers.map(({ name }) => name));
+  if (sweeps) owners.sweepAt = byName.size * 1.125;
+
+  const matches = matchLoaded(unclaimed(adam, owners), newcomers, isFirstStep);
+  const namesHold = matches.every((moments, i) => moments && nameIn(moments) === newcomers[i].name);
+  for (const [i, weights] of newcomers.entries()) {
+    claim(owners, weights.name, matches[i] ?? addMoments(adam, weights));
+  }
+  // Where the saved names are this program's, no later newcomer may take a namesake's moments.
+  for (const moments of namesHold ? unclaimed(adam, owners).filter(hasOwner) : []) {
+    claim(owners, nameIn(moments), moments);
+  }
+}
+
 /** The moments of each of `variables`. One that is listed twice has two pairs, as in TF.js. */
 export function momentsOf(adam: MomentLists, variables: Variable[]): Moments[] {
-  const byName = known.get(adam.accumulatedFirstMoment) ?? new Map<string, Moments[]>();
-  known.set(adam.accumulatedFirstMoment, byName);
+  const owners: Owners = known.get(adam.accumulatedFirstMoment) ?? {
+    byName: new Map(),
+    claimed: new Set(),
+    sweepAt: 0,
+  };
+  known.set(adam.accumulatedFirstMoment, owners);
   const lookUp = (): (Moments | undefined)[] => {
     const seen = new Map<string, number>();
     return variables.map((weights) => {
       const before = seen.get(weights.name) ?? 0;
       seen.set(weights.name, before + 1);
-      const moments = byName.get(weights.name)?.[before];
+      const moments = owners.byName.get(weights.name)?.[before];
       return moments && fits(moments, weights) ? moments : undefined;
     });
   };
   const found = lookUp();
   if (found.every(Boolean)) return found as Moments[];
-
-  const isFirstStep = byName.size === 0;
-  dropStale(adam, byName);
-  const claimed = new Set([...byName.values()].flat(2));
-  const loaded = adam.accumulatedFirstMoment
-    .map((first, i): Moments => [first, adam.accumulatedSecondMoment[i]])
-    .filter(([first]) => !claimed.has(first));
-  const newcomers = variables.filter((_, i) => !found[i]);
-  for (const [i, matched] of matchLoaded(loaded, newcomers, isFirstStep).entries()) {
-    const { name } = newcomers[i];
-    const moments = matched ?? addMoments(adam, newcomers[i]);
-    moments[0].originalName = `${name}/m`;
-    moments[1].originalName = `${name}/v`;
-    byName.set(name, [...(byName.get(name) ?? []), moments]);
-  }
+  admit(
+    adam,
+    owners,
+    variables.filter((_, i) => !found[i]),
+  );
   return lookUp() as Moments[];
 }
