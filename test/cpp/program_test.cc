@@ -100,6 +100,20 @@ class Recording : public CommandBuilder {
     Operand(x).List(before).Word(0);
     return Result(shape);
   }
+  Node Transpose(const Node& x, const Permutation& permutation) {
+    Shape shape;
+    for (const size_t axis : permutation) shape.push_back(x.shape[axis]);
+    Begin<TransposeCommand>();
+    Operand(x).List(permutation);
+    return Result(shape);
+  }
+  Node Concat(const Node& a, const Node& b, size_t axis) {
+    Shape shape = a.shape;
+    shape[axis] += b.shape[axis];
+    Begin<ConcatCommand>().Word(2);
+    Operand(a).Operand(b).Word(Count(Shape(shape.begin(), shape.begin() + axis)));
+    return Result(shape);
+  }
   // 3×3, with no padding and as many channels out as in.
   Node Convolve(const Node& x, bool depthwise) {
     return Convolve(x, depthwise, 3, depthwise ? 1 : x.shape[3], {1, 1, 0});
@@ -383,6 +397,63 @@ TEST(Program, GivesTheBitsOfWholeLayersByBands) {
     joined += r.PlanAndCompare(seed % 2 == 0 ? pool.get() : nullptr)->steps() <= 2 ? 1 : 0;
   }
   EXPECT_GE(joined, cases / 2);
+}
+
+TEST(Program, CancelsTheTransposesBetweenTwoLayers) {
+  for (const size_t batch : {1, 2}) {
+    Recording r;
+    const auto layer = [&](const Node& x) {
+      return r.Unary(UnaryOp::kLeakyRelu, r.Transpose(r.Convolve(x, false), {0, 3, 1, 2}));
+    };
+    const auto padded = [&](const Node& x) {
+      return r.Transpose(r.Pad(x, {0, 0, 1, 1}), {0, 2, 3, 1});
+    };
+    const Node first = layer(r.Given({batch, 7, 9, 3}));
+    const Node both = r.Concat(first, layer(padded(first)), 1);
+    r.Return(r.Convolve(padded(both), false));
+    EXPECT_EQ(r.PlanAndCompare()->steps(), 4U);
+  }
+}
+
+TEST(Program, GivesTheBitsOfItsCommandsAmongTransposes) {
+  const Permutation orders[] = {{0, 3, 1, 2}, {0, 2, 3, 1}, {0, 2, 1, 3}};
+  for (uint64_t seed = 0; seed < (kSlowRunner ? 200 : 2000); ++seed) {
+    SCOPED_TRACE(seed);
+    Recording r(seed);
+    Random& random = r.random;
+    const auto extent = [&] { return 1 + random.Below(3); };
+    const Shape whole = {extent(), extent(), extent(), extent()};
+    const auto source = [&] { return r.Transpose(r.Given(whole), orders[random.Below(8) / 7]); };
+    std::vector<Node> nodes = {source(), source()};
+    const auto pick = [&] {
+      return nodes[nodes.size() - 1 - random.Below(1 + random.Below(nodes.size()))];
+    };
+    const auto any_step = [&](const Node& a, const Node& other) {
+      const Node& b = other.shape == a.shape ? other : a;
+      Shape part = a.shape;
+      for (size_t& size : part) size = random.Below(3) == 0 ? size : 1;
+      const size_t axis = random.Below(4);
+      const size_t kind = random.Below(9);
+      if (kind == 0) return r.Pad(a, {0, random.Below(2), random.Below(2), random.Below(2)});
+      if (kind == 1) return r.Concat(a, b, axis);
+      if (kind == 2) return r.Concat(a, r.Pad(b, {0, 1, 0, 0}), 1);
+      if (kind == 3) return r.Binary(BinaryOp::kSubtract, r.Constant(part), a);
+      if (kind == 4) return r.BatchNorm(a, Shape(part.begin() + axis, part.end()));
+      if (kind == 5) return r.Transpose(a, orders[random.Below(3)]);
+      // This reshapes.
+      if (kind == 6) return Node{a.place, {a.shape[1], a.shape[0], a.shape[2], a.shape[3]}};
+      return r.Binary(BinaryOp::kSubtract, r.Unary(UnaryOp::kAbs, a), b);
+    };
+    for (size_t left = random.Below(7); left > 0; --left) {
+      const Node a = pick();
+      nodes.push_back(any_step(a, pick()));
+    }
+    for (size_t left = extent(); left > 0; --left) {
+      const Node y = pick();
+      r.Return(r.Transpose(y, orders[random.Below(8) == 0 ? 2 : 1]));
+    }
+    r.PlanAndCompare();
+  }
 }
 
 TEST(Program, MovesNothingPastAnUpdateInPlace) {

@@ -62,6 +62,8 @@ struct Graph {
   std::vector<Buffer> buffers;
   std::vector<ValueKind> kinds;
   std::vector<Step> steps;
+  // The words of the lists of tensors that rewrites have made.
+  std::vector<std::vector<int32_t>> lists;
 
   // Fills `steps`, once `buffers` and `kinds` have the recording's values.
   Status Decode(std::span<const int32_t> words);

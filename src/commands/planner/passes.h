@@ -17,6 +17,10 @@ void DropDeadSteps(Graph& graph);
 // Makes each batch norm two steps, since its factors are usually constant.
 void SplitBatchNorms(Graph& graph);
 
+// Removes a transpose that undoes an earlier one, if only elementwise steps, paddings and
+// concatenations lie between them. It leaves dead steps behind.
+void CancelTransposes(Graph& graph);
+
 // Lets each convolution absorb the zero padding before it, and each convolution or matmul the bias,
 // batch norm, residual addition and activation after it.
 void AbsorbIntoLayers(Graph& graph);

@@ -31,6 +31,8 @@ Program::Program(std::vector<int32_t> words, std::span<const Value> values, size
 
   DropDeadSteps(graph_);
   SplitBatchNorms(graph_);
+  CancelTransposes(graph_);
+  DropDeadSteps(graph_);
   AbsorbIntoLayers(graph_);
   DropDeadSteps(graph_);
   constant_steps_ = TakeConstantSteps(graph_);
