@@ -115,6 +115,15 @@ struct BandsCommand {
     return floats * sizeof(float);
   }
 
+  // The size of the results that pass between the layers, if they were whole.
+  uint64_t PassedBytes() const {
+    uint64_t floats = 0;
+    for (size_t i = 0; i + 1 < layers.size(); ++i) {
+      floats += uint64_t{output.shape[0]} * layers[i].height.outputs * layers[i].output_row;
+    }
+    return floats * sizeof(float);
+  }
+
   uint64_t ScratchBytes(size_t threads) const { return HeldBytes() * threads; }
 
   size_t SectionsPerPicture(size_t threads) const {
@@ -132,7 +141,7 @@ struct BandsCommand {
     const size_t cuts = SectionsPerPicture(std::min(workers + 1, slots));
     // There is a task for each thread's scratch, which takes the sections as they come.
     std::atomic<size_t> next = 0;
-    ParallelFor(context.pool, slots, uint64_t{16} * (input.size + output.size), [&](size_t slot) {
+    ParallelFor(context.pool, slots, 8 * PassedBytes(), [&](size_t slot) {
       float* scratch =
           static_cast<float*>(context.scratch.data) + slot * held_bytes / sizeof(float);
       for (size_t section = next++; section < batch * cuts; section = next++) {
@@ -209,11 +218,7 @@ bool FitBands(BandsCommand& series, size_t threads) {
   // Each section computes for itself the rows that it shares with its neighbours.
   const uint64_t computed = uint64_t{cuts} * series.HeldRows(section_rows)[0];
   if (8 * computed > uint64_t{9} * series.layers[0].height.outputs) return false;
-  uint64_t passed = 0;
-  for (size_t i = 1; i < series.layers.size(); ++i) {
-    passed += uint64_t{shape[0]} * series.layers[i].height.extent * series.layers[i].input_row;
-  }
-  return 2 * series.HeldBytes() <= passed * sizeof(float);
+  return 2 * series.HeldBytes() <= series.PassedBytes();
 }
 
 }  // namespace
