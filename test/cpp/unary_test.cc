@@ -132,6 +132,24 @@ TEST(Unary, HugeAnglesLoseNothing) {
   }
 }
 
+// Where erf changes its cubic, tanh its formula, and e^x the way that it is scaled.
+TEST(Unary, NeighboursOfSeamsAreWithinTheirBounds) {
+  std::vector<float> seams = {0x1p-126F, 0x1p-120F, 0x1p-13F,  0x1p-35F,  87,
+                              87.33654F, 87.68312F, 88.72284F, 103.97208F};
+  for (float seam = 1.0F / 64; seam < 4; seam += 1.0F / 32) seams.push_back(seam);
+  std::vector<float> values;
+  for (const float seam : seams) {
+    for (int32_t away = -8; away <= 8; ++away) {
+      const auto value = std::bit_cast<float>(std::bit_cast<int32_t>(seam) + away);
+      values.insert(values.end(), {value, -value});
+    }
+  }
+  for (const FloatCase& c : kFloatCases) {
+    const UnaryOp op = c.unary.op;
+    if (op == kErf || op == kTanh || op == kExp || op == kSigmoid) CheckedError(c, values);
+  }
+}
+
 // Takes a minute, so it runs only with --gtest_also_run_disabled_tests.
 TEST(Unary, DISABLED_MeasureErrorsOnEvery61stFloat) {
   for (const FloatCase& c : kFloatCases) {

@@ -36,22 +36,36 @@ LANEFOLD_INLINE Vec<T> Polynomial(Vec<T> x, T leading, Rest... rest) {
 inline constexpr float kPlainExpReach = 87;
 // Below this, e^x rounds to zero.
 inline constexpr float kExpVanishes = -104;
+// Below this, e^x is denormal.
+inline constexpr float kExpUnderflows = -0x1.5d589ep6f;
 
-LANEFOLD_INLINE F32x4 PlainExp(F32x4 x) {
-  const ExpParts parts = SplitExp(x);
+// Processors stall on a product that is denormal. This is x for use beside terms near 1, but never
+// so small that its square underflows.
+LANEFOLD_INLINE F32x4 Nudged(F32x4 x) { return x + Splat(0x1p-35f); }
+
+// e^x × 2^shift, which must be a normal number, as must its power of two.
+LANEFOLD_INLINE F32x4 ShiftedExp(F32x4 x, I32x4 shift) {
+  ExpParts parts = SplitExp(Nudged(x));
+  parts.biased_n = parts.biased_n + shift;
   return (parts.fraction + Splat(1.0f)) * parts.TwoToTheN();
 }
 
+LANEFOLD_INLINE F32x4 PlainExp(F32x4 x) { return ShiftedExp(x, Splat(0)); }
+
+// Scales the lanes of `is_tiny`, which are in [0, 1], by 2^-126. A sum rounds them as that product
+// would, and does not stall.
+LANEFOLD_INLINE F32x4 ScaledDown(F32x4 x, F32x4 is_tiny) {
+  const F32x4 one = is_tiny & Splat(1.0f);
+  return BitCast<F32x4>(BitCast<I32x4>(x + one) - BitCast<I32x4>(one));
+}
+
 LANEFOLD_INLINE F32x4 WideExp(F32x4 x) {
-  // Lanes that would underflow to zero, such as masked logits, skip it: some processors stall
-  // there.
-  const F32x4 vanishes = x < Splat(kExpVanishes);
-  const ExpParts parts = SplitExp(Min(AndNot(x, vanishes), Splat(89.0f)));
-  // 2^n in two factors, as it may itself be out of range when the result is not.
-  const I32x4 both = parts.biased_n + Splat(127);
-  const I32x4 half = both >> 1;
-  const F32x4 scaled = (parts.fraction + Splat(1.0f)) * BitCast<F32x4>(half << 23);
-  return AndNot(scaled * BitCast<F32x4>((both - half) << 23), vanishes);
+  const F32x4 is_tiny = x < Splat(kExpUnderflows);
+  // A positive x gives half of its result first, as 2^n may be out of range when that is not.
+  const F32x4 is_halved = x > Splat(0.0f);
+  const I32x4 shift = BitCast<I32x4>(is_halved) | (BitCast<I32x4>(is_tiny) & Splat(126));
+  const F32x4 e = ShiftedExp(Clamp(x, Splat(kExpVanishes), Splat(89.0f)), shift);
+  return ScaledDown(e + (e & is_halved), is_tiny);
 }
 
 LANEFOLD_INLINE F32x4 Exp(F32x4 x) {
@@ -76,24 +90,24 @@ LANEFOLD_INLINE F32x4 Expm1(F32x4 x) {
   return result;
 }
 
+// Below 2^-13 tanh(x) rounds to x, and the formula is spared squares that would underflow.
 LANEFOLD_INLINE F32x4 Tanh(F32x4 x) {
-  const F32x4 m = PlainExpm1(Min(Abs(x), Splat(10.0f)) * Splat(2.0f));
-  return m / (m + Splat(2.0f)) | SignBit(x);
+  const F32x4 a = Clamp(Abs(x), Splat(0x1p-13f), Splat(10.0f));
+  const F32x4 m = PlainExpm1(a + a);
+  return Min(m / (m + Splat(2.0f)), Abs(x)) | SignBit(x);
 }
 
 LANEFOLD_INLINE F32x4 PlainSigmoid(F32x4 x) {
   return Splat(1.0f) / (PlainExp(x ^ Splat(-0.0f)) + Splat(1.0f));
 }
 
-LANEFOLD_INLINE F32x4 Sigmoid(F32x4 x) {
-  const F32x4 one = Splat(1.0f);
-  if (AnyBitSet(Abs(x) > Splat(kPlainExpReach))) [[unlikely]] {
-    // Far to the left e^-x overflows, and the result is e^x.
-    const F32x4 is_tiny = x < Splat(-kPlainExpReach);
-    const F32x4 e = WideExp(Select(is_tiny, x, Max(-x, Splat(-kPlainExpReach))));
-    return Select(is_tiny, e, one / (e + one));
-  }
-  return PlainSigmoid(x);
+LANEFOLD_INLINE F32x4 WideSigmoid(F32x4 x) {
+  // Far to the left e^-x overflows, and the result is e^x.
+  const F32x4 is_tiny = x < Splat(kExpUnderflows);
+  const F32x4 bounded = Clamp(x, Splat(kExpVanishes), Splat(kPlainExpReach));
+  const F32x4 e =
+      ShiftedExp(bounded ^ AndNot(Splat(-0.0f), is_tiny), BitCast<I32x4>(is_tiny) & Splat(126));
+  return ScaledDown(Select(is_tiny, e, Splat(1.0f) / (e + Splat(1.0f))), is_tiny);
 }
 
 // A positive finite number as mantissa × 2^exponent, with the mantissa in [√½, √2).
@@ -146,17 +160,6 @@ LANEFOLD_INLINE F32x4 Softplus(F32x4 x) {
   const F32x4 e = Exp(x | Splat(-0.0f));
   const F32x4 sum = e + Splat(1.0f);
   return Max(x, Splat(0.0f)) + (Log(SplitNormal(sum)) + Log1pCorrection(e, sum));
-}
-
-// Minimax fits of erf(x) / x - 1 on [0, 1], and of ln erfc(x) on [1, 4], beyond which erf is 1.
-LANEFOLD_INLINE F32x4 Erf(F32x4 x) {
-  const F32x4 one = Splat(1.0f);
-  const F32x4 a = Min(Abs(x), Splat(4.0f));
-  const F32x4 near = Polynomial(a * a, 0x1.4771fcp-14f, -0x1.a3515ep-11f, 0x1.53f224p-8f,
-                                -0x1.b7f71ap-6f, 0x1.ce2ce6p-4f, -0x1.81273ep-2f, 0x1.06eba8p-3f);
-  const F32x4 far = Polynomial(a - one, -0x1.2f4b5p-10f, 0x1.286e1ep-7f, -0x1.50421ep-5f,
-                               -0x1.afba48p-1f, -0x1.51c97p+1f, -0x1.d97fcp+0f);
-  return Select(a < one, near * a + a, one - PlainExp(far)) | SignBit(x);
 }
 
 }  // namespace lanefold::elementwise

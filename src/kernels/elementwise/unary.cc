@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "src/kernels/elementwise/erf.h"
 #include "src/kernels/elementwise/functions.h"
 #include "src/kernels/elementwise/lookup.h"
 #include "src/kernels/elementwise/loop.h"
@@ -90,7 +91,7 @@ template <F32x4 (*kPlain)(F32x4), F32x4 (*kWide)(F32x4)>
 struct ExponentialOp {
   static constexpr uint8_t kCost = 16;
   using Usual = FunctionOp<kPlain, kCost>;
-  using General = FunctionOp<kWide, kMaxUnrolledCost + 1>;
+  using General = FunctionOp<kWide, kCost>;
   static F32x4 IsUnusual(F32x4 x) { return (x | Splat(-0.0f)) < Splat(-kPlainExpReach); }
 };
 
@@ -101,13 +102,20 @@ F32x4 SaturatingSigmoid(F32x4 x) {
 }
 struct FarSigmoidOp {
   using Usual = FunctionOp<SaturatingSigmoid, 16>;
-  using General = FunctionOp<Sigmoid, kMaxUnrolledCost + 1>;
+  using General = FunctionOp<WideSigmoid, 16>;
   static F32x4 IsUnusual(F32x4 x) {
     return (x < Splat(-kPlainExpReach)) & (x >= Splat(kExpVanishes));
   }
 };
-struct SigmoidOp : ExponentialOp<PlainSigmoid, Sigmoid> {
+struct SigmoidOp : ExponentialOp<PlainSigmoid, WideSigmoid> {
   using General = FarSigmoidOp;
+};
+
+struct ErfOp {
+  static constexpr uint8_t kCost = 24;
+  using Usual = FunctionOp<PlainErf, kMaxUnrolledCost + 1>;
+  using General = FunctionOp<WideErf, kMaxUnrolledCost + 1>;
+  static I32x4 IsUnusual(F32x4 x) { return IsTinyForErf(x); }
 };
 
 struct LogicalNotOp {
@@ -139,14 +147,14 @@ const MapKernel& KernelFor(UnaryOp op, DType dtype) {
     case kSqrt: return kFunctionKernel<Sqrt, 4>;
     case kRsqrt: return kFunctionKernel<Rsqrt, 8>;
     case kReciprocal: return kFunctionKernel<Reciprocal, 4>;
-    case kExp: return kKernel<ExponentialOp<PlainExp, Exp>, float, float>;
+    case kExp: return kKernel<ExponentialOp<PlainExp, WideExp>, float, float>;
     case kExpm1: return kFunctionKernel<Expm1, 16>;
     case kLog: return kFunctionKernel<Log, 24>;
     case kLog1p: return kFunctionKernel<Log1p, 32>;
     case kTanh: return kFunctionKernel<Tanh, 24>;
     case kSigmoid: return kKernel<SigmoidOp, float, float>;
     case kSoftplus: return kFunctionKernel<Softplus, 48>;
-    case kErf: return kFunctionKernel<Erf, 48>;
+    case kErf: return kKernel<ErfOp, float, float>;
     case kElu: return kFunctionKernel<Elu, 16>;
     case kLeakyRelu: return kKernel<LeakyReluOp, float, float>;
     case kStep: return kKernel<StepOp, float, float>;
