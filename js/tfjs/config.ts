@@ -58,8 +58,8 @@ export function arithmeticChoice(): number {
 
 const PARSERS: { [Name in keyof Settings]: (who: string, value: unknown) => Settings[Name] } = {
   threads: parseThreads,
-  precision: (who, precision) => parseChoice(who, 'precision', precision, PRECISIONS),
   flow: (who, flow) => parseChoice(who, 'flow', flow, ['fused', 'transposed']),
+  precision: (who, precision) => parseChoice(who, 'precision', precision, PRECISIONS),
   maxMemoryBytes(who, bytes) {
     if (typeof bytes === 'number' && bytes > 0) return bytes;
     throw badOption(who, 'maxMemoryBytes', 'a positive number', bytes);

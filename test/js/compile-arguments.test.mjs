@@ -38,6 +38,29 @@ test('the function gets the very objects that it was called with', () => {
   }
 });
 
+test('a key whose tensor has been disposed of does not answer for another', () => {
+  const [a, b] = [t(1), t(1)];
+  const factors = new Map([
+    [a, t(2)],
+    [b, t(5)],
+  ]);
+  const f = compiled((x) => x.mul(factors.get(x)));
+  for (let i = 0; i < 3; i++) f(a);
+  factors.get(a).dispose();
+  assert.deepEqual(f(b).arraySync(), [5]);
+});
+
+test('a kept tensor, or an array with named properties, is not like any other', () => {
+  const passing = compiled((x) => (x.kept ? x : x.clone()));
+  const kept = [1, 2, 3].map((value) => passing(tf.keep(t(value))));
+  const x = t(4);
+  assert.notEqual(passing(x), x);
+  tf.dispose(kept);
+  const scaling = compiled((list) => list[0].mul(list.by));
+  for (const by of [2, 2, 2, 5])
+    assert.deepEqual(scaling(Object.assign([t(1)], { by })).arraySync(), [by]);
+});
+
 test('a write to an argument is never lost', () => {
   const state = { total: t(10), log: [] };
   const totals = [];
@@ -83,7 +106,7 @@ test('an argument, a captured tensor and variables that shared their data are to
 
 test('after a warm-up on one tensor, one more run makes the recording hold for any', () => {
   const [dummy, weights] = [t(0), t(2)];
-  const [f, g] = [0, 1].map(() => compiled((x) => x.mul(weights)));
+  const [f, g] = [0, 1].map(() => compiled((x) => weights.mul(x)));
   for (const fn of [f, f, g, g]) fn(dummy);
   assert.deepEqual(f(t(3)).arraySync(), [6]);
   assertReplay(f, [t(4)], [8]);
@@ -186,6 +209,17 @@ test('when its recordings fill their room, one too many costs only its own repla
   }
   assert.match(f.explain().reason, /256 MiB/);
   assert.equal(replays(new Array(60).fill(5)).at(-1), true);
+});
+
+test('constants that only one shape needs count against that room', () => {
+  const places = tf.ones([64, 1 << 17]);
+  const f = compiled((x) => x.add(places.slice(0, x.shape[0])).sum());
+  const before = usage().heapBytesInUse;
+  for (let rows = 32; rows < 64; rows++) {
+    for (let i = 0; i < 4; i++) tf.tidy(() => f(tf.ones([rows, 1])));
+  }
+  // They would take 760 MiB.
+  assert.ok(usage().heapBytesInUse - before < 350 << 20);
 });
 
 test('neither a loop that never awaits nor a dropped function keeps memory', async () => {

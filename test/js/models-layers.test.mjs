@@ -363,6 +363,71 @@ test('a model from Keras is known too', async () => {
   assertReplayed(explanations);
 });
 
+test('a method or a loss that the program swaps in is custom code too', async () => {
+  const knob = {};
+  const wrap = (owner, name, change) => {
+    const original = owner[name];
+    owner[name] = function (first, ...rest) {
+      return original.call(this, change(first), ...rest);
+    };
+    return () => Object.assign(owner, { [name]: original });
+  };
+  const scale = (x) => (Array.isArray(x) ? x.map(scale) : x.mul(knob.value));
+  const swaps = [
+    () =>
+      wrap(tf.AdamOptimizer.prototype, 'applyGradients', (list) => list.slice(0, 4 * knob.value)),
+    () => wrap(L.Layer.prototype, 'apply', scale),
+    (model) => wrap(Object.getPrototypeOf(model.layers[1].activation), 'apply', scale),
+    (model) => wrap(model.model.lossFunctions, 0, scale),
+  ];
+  for (const swap of swaps) {
+    const [{ reason }] = await assertSameStory(async (explain) => {
+      const model = small();
+      model.compile({ optimizer: 'adam', loss: 'meanSquaredError' });
+      const [x, y] = table();
+      await model.fit(x, y, QUIET);
+      const undo = swap(model);
+      for (knob.value of [1, 0.5]) await model.fit(x, y, QUIET);
+      explain(model);
+      undo();
+      return weightsOf(model);
+    });
+    assert.match(reason, /custom/);
+  }
+});
+
+test('a decoder that starts from the state of an encoder is replayed', async () => {
+  const explanations = await assertSameStory(async (explain) => {
+    const inputs = [0, 1].map(() => tf.input({ shape: [2, 3] }));
+    const [, ...initialState] = L.lstm({ ...recurrent, returnState: true }).apply(inputs[0]);
+    const outputs = L.softmax({ axis: 2 }).apply(
+      L.lstm(recurrent).apply(inputs[1], { initialState }),
+    );
+    const model = tf.model({ inputs, outputs });
+    model.compile({ optimizer: 'sgd', loss: 'meanSquaredError' });
+    const { history } = await model.fit(
+      [normal([24, 2, 3], 1), normal([24, 2, 3], 2)],
+      normal([24, 2, 4], 3),
+      QUIET,
+    );
+    explain(model);
+    return history;
+  });
+  assertReplayed(explanations);
+});
+
+test('a model that changes at every step is never recorded', async () => {
+  const [{ reason }] = await assertSameStory(async (explain) => {
+    const model = small([L.leakyReLU()]);
+    model.compile({ optimizer: 'sgd', loss: 'meanSquaredError' });
+    const onBatchEnd = (batch) => Object.assign(model.layers[2], { alpha: batch / 10 });
+    const { history } = await model.fit(...table(), { ...QUIET, callbacks: { onBatchEnd } });
+    explain(model);
+    return history;
+  });
+  assert.match(reason, /waits to see/);
+});
+
 test('a stateful RNN runs as written', async () => {
   const [{ reason }] = await assertSameStory((explain) => {
     const layer = L.lstm({ units: 2, stateful: true, batchInputShape: [1, 2, 3] });

@@ -2,6 +2,7 @@ import {
   asWritten,
   type CompileExplanation,
   findGeneralObstacle,
+  NEW_ARGUMENTS,
   Recordings,
   whenDropped,
 } from './recordings.js';
@@ -45,6 +46,8 @@ export class Routine<Taken> {
     readonly snapshot: Taken,
     readonly recordings: Recordings,
     private readonly state: ModelState,
+    /** False if the model has just changed, since it may do so again at every step. */
+    private readonly isSettled: boolean,
   ) {}
 
   /** `isInLoop` says that the same call is about to come again, as for the batches of an epoch. */
@@ -54,7 +57,7 @@ export class Routine<Taken> {
     isInLoop = false,
   ): Result {
     try {
-      return this.recordings.call(fn, args, isInLoop);
+      return this.recordings.call(fn, args, isInLoop && this.isSettled);
     } finally {
       this.state.note(this.recordings.explanation);
     }
@@ -64,8 +67,8 @@ export class Routine<Taken> {
 class ModelState {
   /** The most recently used first. */
   readonly routines = new Map<object, Routine<Snapshot<never>>[]>();
-  /** One call of a model may be many steps, and it is described as most of them ran. */
-  private lead = 0;
+  /** The call's replayed steps less its others. It is described as most of them ran. */
+  private surplus = 0;
   private lastReplay: CompileExplanation | undefined;
   private lastAsWritten = asWritten('it has not been called');
 
@@ -74,16 +77,16 @@ class ModelState {
   }
 
   get explanation(): CompileExplanation {
-    return (this.lead >= 0 && this.lastReplay) || this.lastAsWritten;
+    return (this.surplus >= 0 && this.lastReplay) || this.lastAsWritten;
   }
 
   beginCall(): void {
-    this.lead = 0;
+    this.surplus = 0;
     this.lastReplay = undefined;
   }
 
   note(step: CompileExplanation): void {
-    this.lead += step.replayed ? 1 : -1;
+    this.surplus += step.replayed ? 1 : -1;
     if (step.replayed) this.lastReplay = step;
     else this.lastAsWritten = step;
   }
@@ -114,6 +117,13 @@ export class ModelRecordings {
   /** Notes that a step runs as written. */
   decline(key: object, reason: string): undefined {
     this.stateOf(key).note(asWritten(reason));
+  }
+
+  /** Says whether a step runs as written because its arguments are new, which needs no snapshot. */
+  declinesAsNew(key: object, task: object, args: unknown[]): boolean {
+    const isNew = this.states.get(key)?.routines.get(task)?.[0].recordings.notesAsNew(args);
+    if (isNew) this.decline(key, NEW_ARGUMENTS);
+    return isNew === true;
   }
 
   /** The routine for the model as it is now, or nothing if the step must run as written. */
@@ -167,9 +177,11 @@ export class ModelRecordings {
     task: object,
     snapshot: Taken,
   ): Routine<Taken> {
-    const routine = new Routine(snapshot, new Recordings(!snapshot.custom), state);
+    const earlierOnes = (state.routines.get(task) ?? []) as Routine<Taken>[];
+    const isSettled = earlierOnes.every((earlier) => snapshot.replaces?.(earlier.snapshot));
+    const routine = new Routine(snapshot, new Recordings(!snapshot.custom), state, isSettled);
     const kept = [routine];
-    for (const earlier of (state.routines.get(task) ?? []) as Routine<Taken>[]) {
+    for (const earlier of earlierOnes) {
       if (kept.length < MAX_SNAPSHOTS && !snapshot.replaces?.(earlier.snapshot)) {
         kept.push(earlier);
       } else {

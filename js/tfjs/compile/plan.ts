@@ -26,10 +26,18 @@ interface SharedConstant {
 
 const bytesOf = ({ size, dtype }: Value): number => size * bytesPerElement(dtype);
 
+/** What a captured tensor or a variable holds now. Anything else stands for itself. */
+function dataIdOf({ source }: Value): DataId {
+  if (source.kind === 'captured') return source.tensor.dataId;
+  return source.kind === 'variable' ? source.variable.dataId : source;
+}
+
 export class Plan {
   readonly steps: number;
   readonly arenaBytes: number;
-  /** What it takes of the heap by itself. */
+  /** The size of the shared constants that no other recording had, packed weights apart. */
+  readonly newlySharedBytes: number = 0;
+  /** What it takes of the heap by itself, those included. */
   readonly ownBytes: number;
 
   private readonly program: Program;
@@ -72,7 +80,13 @@ export class Plan {
         from === 'captured' || from === 'variable' ? undefined : recipeOf(trace, value);
       return { value, recipe, key: undefined, block: undefined };
     });
-    this.ownBytes = program.ownBytes() + this.preparedBytes + 2 * this.literalBytes;
+    for (const constant of this.constants.filter(({ recipe }) => recipe)) {
+      this.findBlock(constant);
+      if (this.shared.isHeldOnce(constant.key as string))
+        this.newlySharedBytes += bytesOf(constant.value);
+    }
+    const prepared = this.preparedBytes + this.newlySharedBytes;
+    this.ownBytes = program.ownBytes() + prepared + 2 * this.literalBytes;
   }
 
   /** To be called when a constant has other values than at the last run. */
@@ -91,11 +105,11 @@ export class Plan {
 
   /**
    * Runs within a call, once all given values have their addresses, and says whether every step
-   * succeeded. `dataIds` are those of the given values. Throws if the heap is short.
+   * succeeded. Throws if the heap is short.
    */
-  run(dataIds: readonly (DataId | undefined)[]): boolean {
+  run(): boolean {
     const isPrepared = this.own.isFilled && this.constants.every(({ block }) => block?.isFilled);
-    if (!isPrepared) for (const constant of this.constants) this.findBlock(constant, dataIds);
+    if (!isPrepared) for (const constant of this.constants) this.findBlock(constant);
     const own = this.own.reserve(this.literalBytes + this.preparedBytes);
     for (const { value, block } of this.constants) {
       this.setAddress(value.id, (block as Spare).reserve(bytesOf(value)));
@@ -113,10 +127,10 @@ export class Plan {
     this.program.delete();
   }
 
-  private findBlock(constant: SharedConstant, dataIds: readonly (DataId | undefined)[]): void {
+  private findBlock(constant: SharedConstant): void {
     const { value, recipe, key } = constant;
     if (recipe) {
-      const ingredients = recipe.ingredients.map(({ id }) => serialOf(dataIds[id] ?? recipe));
+      const ingredients = recipe.ingredients.map((ingredient) => serialOf(dataIdOf(ingredient)));
       const newKey = `${ingredients} ${recipe.text}`;
       constant.block = this.shared.hold(newKey);
       constant.key = newKey;
@@ -124,7 +138,7 @@ export class Plan {
     } else if (value.derived) {
       const { data } = this.backend;
       const { from, name } = value.derived;
-      constant.block = data.derived.get(data.locate(dataIds[from.id] as DataId, from.size), name);
+      constant.block = data.derived.get(data.locate(dataIdOf(from), from.size), name);
     }
   }
 

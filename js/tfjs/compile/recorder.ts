@@ -68,7 +68,6 @@ export class Recorder {
   private readonly followedRates = new Set<Optimizer>();
   private readonly capturedOnTape = new Set<number>();
   private readonly variablesBefore: number;
-  private readonly wereKept: boolean[];
   private readonly tensorsBefore = engine().state.numTensors;
   /** Ids rise, so a tensor with a lower one was made before the run. */
   private readonly firstTensorId = tidy(() => scalar(0).id);
@@ -82,7 +81,6 @@ export class Recorder {
     for (const [index, tensor] of args.tensors.entries()) {
       this.byTensor.set(tensor, this.add({ kind: 'argument', index }, tensor));
     }
-    this.wereKept = args.tensors.map(({ kept }) => kept);
     const variables = Object.values(engine().registeredVariables);
     this.variablesBefore = variables.length;
     this.varyingData = new Set([...args.tensors, ...variables].map(({ dataId }) => dataId));
@@ -201,10 +199,7 @@ export class Recorder {
   finish(result: unknown, argsAfter: Flattened): Trace | undefined {
     const { args } = this;
     if (!areSame(args.tokens, argsAfter.tokens) || !areSame(args.parts, argsAfter.parts)) {
-      this.giveUp('it changes an argument');
-    }
-    if (args.tensors.some(({ kept }, i) => kept !== this.wereKept[i])) {
-      this.giveUp('it keeps an argument');
+      this.giveUp('it changes an argument, or keeps one');
     }
     for (const optimizer of this.optimizers.keys()) this.checkFields(optimizer);
     const { tokens, tensors, opaque } = new Flattened(result, args);

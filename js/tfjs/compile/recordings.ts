@@ -2,6 +2,7 @@ import { engine, env } from '@tensorflow/tfjs-core';
 import { LanefoldBackend } from '../backend/backend.js';
 import { arithmeticChoice } from '../config.js';
 import { canWatch, isWatching } from '../hooks/recorder.js';
+import type { Replayer } from './replayer.js';
 import { areSame, Flattened } from './tree.js';
 import { Variant } from './variant.js';
 
@@ -28,6 +29,10 @@ const MAX_BYTES = 256 << 20;
 const MAX_SIGHTINGS = 4096;
 /** A recording gives way to another only once it has been idle for this many of that one's turns. */
 const IDLE_TURNS = 8;
+
+export const NEW_ARGUMENTS = 'its arguments are new, so it waits to see whether they repeat';
+
+const hashOf = (args: Flattened): number => args.hash() ^ arithmeticChoice();
 
 /** Why no function can be replayed or recorded just now, if that is so. */
 export function findGeneralObstacle(): string | undefined {
@@ -56,6 +61,8 @@ export class Recordings {
   private backend: LanefoldBackend | undefined;
   private calls = 0;
   private bytes = 0;
+  /** The most that one recording has added to what all share. That is taken for the weights. */
+  private weightBytes = 0;
   /** The hash of the newest kind of arguments, until that kind comes again. */
   private unrepeated: number | undefined;
 
@@ -73,22 +80,33 @@ export class Recordings {
     if (typeof variant === 'string') return this.runAsWritten(fn, args, variant);
     variant.usedAt = this.calls;
 
-    const replayer = variant.replayerFor(flat);
-    if (replayer) {
+    const replay = (replayer: Replayer): Result => {
       const replayed = replayer.replay(flat);
       if (!replayed) return this.runAsWritten(fn, args, 'the replay could not finish');
       const { steps, arenaBytes } = replayer.plan;
       const { kernels } = replayer.effects;
       this.explanation = { replayed: true, reason: undefined, kernels, steps, arenaBytes };
       return replayed[0] as Result;
-    }
+    };
+    const replayer = variant.replayerFor(flat);
+    if (replayer) return replay(replayer);
     if (variant.skips()) return this.runAsWritten(fn, args, variant.reason);
     try {
-      return variant.record(this.backend as LanefoldBackend, () => fn(...args), flat);
-    } finally {
-      this.explanation = asWritten(variant.reason);
-      this.account(variant);
+      return this.record(variant, () => fn(...args), flat);
+    } catch (error) {
+      const lastResort = variant.lastResort();
+      if (lastResort) return replay(lastResort);
+      throw error;
     }
+  }
+
+  /** Notes arguments that have never been seen, and says whether these are such. */
+  notesAsNew(args: unknown[]): boolean {
+    const hash = hashOf(new Flattened(args));
+    if (!this.backend || this.variants.has(hash) || this.sightings.has(hash)) return false;
+    this.calls++;
+    this.noteSighting(hash);
+    return true;
   }
 
   /** Frees the recordings, and lets go of the tensors that they hold. */
@@ -96,7 +114,7 @@ export class Recordings {
     for (const variant of this.variants.values()) variant.dispose();
     this.variants.clear();
     this.sightings.clear();
-    this.bytes = 0;
+    this.bytes = this.weightBytes = 0;
     this.backend = this.unrepeated = undefined;
   }
 
@@ -112,7 +130,7 @@ export class Recordings {
     this.backend = backend;
     this.calls++;
 
-    const hash = args.hash() ^ arithmeticChoice();
+    const hash = hashOf(args);
     if (hash === this.unrepeated) this.unrepeated = undefined;
     const known = this.variants.get(hash);
     if (known) return areSame(known.tokens, args.tokens) ? known : 'its arguments are new';
@@ -121,11 +139,8 @@ export class Recordings {
     // A function's new arguments are recorded at once only while its new arguments tend to repeat.
     const isLikelyToRepeat = expectsRepeats && this.unrepeated === undefined;
     if (seenAt === undefined) this.unrepeated = hash;
-    if (this.sightings.size === MAX_SIGHTINGS) this.sightings.clear();
-    this.sightings.set(hash, this.calls);
-    if (seenAt === undefined && !isLikelyToRepeat) {
-      return 'its arguments are new, so it waits to see whether they repeat';
-    }
+    this.noteSighting(hash);
+    if (seenAt === undefined && !isLikelyToRepeat) return NEW_ARGUMENTS;
     if (!this.makeRoom(this.calls - (seenAt ?? 0))) {
       return `its other recordings take all of their ${MAX_BYTES >> 20} MiB`;
     }
@@ -140,24 +155,35 @@ export class Recordings {
    * recently used one regardless would make one too many, taken in turn, cost all their replays.
    */
   private makeRoom(interval: number): boolean {
-    if (this.bytes < MAX_BYTES) return true;
+    if (this.bytes - this.weightBytes < MAX_BYTES) return true;
     const idleSince = this.calls - IDLE_TURNS * Math.max(interval, this.variants.size);
     for (const [hash, variant] of this.variants) {
       if (variant.usedAt >= idleSince) continue;
       variant.dispose();
       this.variants.delete(hash);
       this.bytes -= variant.accounted;
-      if (this.bytes < MAX_BYTES) return true;
+      if (this.bytes - this.weightBytes < MAX_BYTES) return true;
     }
     return false;
   }
 
-  private account(variant: Variant): void {
-    // The function may have disposed of its own recordings while it ran.
-    if (!this.backend) variant.dispose();
-    const { bytes } = variant;
-    this.bytes += bytes - variant.accounted;
-    variant.accounted = bytes;
+  private noteSighting(hash: number): void {
+    if (this.sightings.size === MAX_SIGHTINGS) this.sightings.clear();
+    this.sightings.set(hash, this.calls);
+  }
+
+  private record<Result>(variant: Variant, run: () => Result, args: Flattened): Result {
+    try {
+      return variant.record(this.backend as LanefoldBackend, run, args);
+    } finally {
+      this.explanation = asWritten(variant.reason);
+      // The function may have disposed of its own recordings while it ran.
+      if (!this.backend) variant.dispose();
+      const { bytes } = variant;
+      this.bytes += bytes - variant.accounted;
+      variant.accounted = bytes;
+      this.weightBytes = Math.max(this.weightBytes, variant.replayer?.plan.newlySharedBytes ?? 0);
+    }
   }
 
   private runAsWritten<Args extends unknown[], Result>(

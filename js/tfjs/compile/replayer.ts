@@ -4,11 +4,8 @@ import type { DataId } from '../backend/records.js';
 import { ARRAY_TYPES } from '../dtypes.js';
 import { countStep, settingsOf } from '../hooks/optimizers.js';
 import { Plan, type ValueKind } from './plan.js';
-import { Placeholder, type Trace, type Value, type View } from './trace.js';
+import { OBJECT_BYTES, Placeholder, type Trace, type Value, type View } from './trace.js';
 import { areSame, copyTree, type Flattened } from './tree.js';
-
-/** What a value takes of JavaScript's memory, roughly. */
-const BYTES_PER_VALUE = 128;
 
 /** What a replay needs of its trace. The rest, which is most of it, can go. */
 type Effects = Omit<Trace, 'values' | 'words' | 'commands' | 'resultTokens'>;
@@ -54,7 +51,7 @@ export class Replayer {
     );
     this.variables = [...new Set([...read, ...trace.assigned.keys()])].map((v) => [v, v.trainable]);
     this.plan = new Plan(backend, trace, (value) => this.kindOf(value));
-    this.bytes = this.plan.ownBytes + BYTES_PER_VALUE * (this.given.length + viewed.size);
+    this.bytes = this.plan.ownBytes + OBJECT_BYTES * (this.given.length + viewed.size);
     for (const { id, source } of this.given) {
       if (source.kind !== 'captured') continue;
       backend.incRef(source.tensor.dataId);
@@ -75,9 +72,10 @@ export class Replayer {
     return !registrations.every((isStillSo) => isStillSo());
   }
 
-  /** Whether the program has disposed of a tensor that the function closes over. */
-  holdsDisposed(): boolean {
-    return this.given.some(({ source }) => source.kind === 'captured' && source.tensor.isDisposed);
+  /** Whether the function only computes a result, and from a tensor that has been disposed of since. */
+  hasLostATensor(): boolean {
+    const isLost = ({ source }: Value) => source.kind === 'captured' && source.tensor.isDisposed;
+    return this.assignments.length === 0 && this.given.some(isLost);
   }
 
   /** Gives the function's result in an array, or nothing, and then nothing has changed. */
@@ -96,7 +94,7 @@ export class Replayer {
     call.open('compile');
     let ran = false;
     try {
-      ran = this.bind(tensors) && this.plan.run(this.dataIds);
+      ran = this.bind(tensors) && this.plan.run();
     } catch {
       // A failure is left for the function itself to repeat, with its own message and effects.
     } finally {

@@ -73,6 +73,10 @@ export class SharedMemory {
     return entry.block;
   }
 
+  isHeldOnce(key: string): boolean {
+    return this.constants.get(key)?.holders === 1;
+  }
+
   letGo(key: string): void {
     const entry = this.constants.get(key);
     if (!entry || --entry.holders > 0) return;

@@ -88,9 +88,12 @@ export interface Trace {
   readonly capturedOnTape: ReadonlySet<number>;
 }
 
+/** What a value or a command takes of JavaScript's memory, roughly. */
+export const OBJECT_BYTES = 128;
+
 /** About how much memory a trace takes. */
-export function bytesOf({ values, words, commands }: Trace): number {
-  let bytes = 8 * words.length + 128 * (values.length + commands.length);
+export function footprintOf({ values, words, commands }: Trace): number {
+  let bytes = 8 * words.length + OBJECT_BYTES * (values.length + commands.length);
   for (const { source } of values) if (source.kind === 'literal') bytes += source.bytes.length;
   return bytes;
 }

@@ -112,7 +112,8 @@ export class Flattened {
   private addTensor(tensor: Tensor): void {
     this.addPart(tensor);
     this.tensors.push(tensor);
-    this.tokens.push(TENSOR, tensor.dtype, tensor.shape.length);
+    // A graph's Identity hands a kept tensor on, where it clones any other.
+    this.tokens.push(TENSOR, tensor.dtype, tensor.kept, tensor.shape.length);
     for (const extent of tensor.shape) this.tokens.push(extent);
   }
 
@@ -122,6 +123,9 @@ export class Flattened {
       if (!this.args && value.length > MAX_LIST && typeof value[0] === 'number') {
         this.opaque = `a list of more than ${MAX_LIST} numbers`;
         return;
+      }
+      if (depth > 1 && Array.isArray(value) && Object.keys(value).length > value.length) {
+        this.opaque = 'an array with named properties';
       }
       tokens.push(LIST, value.constructor, value.length);
       for (let i = 0; i < value.length; i++) this.add(value[i], depth);

@@ -4,7 +4,7 @@ import { rateOf } from '../hooks/optimizers.js';
 import { watch } from '../hooks/recorder.js';
 import { Recorder } from './recorder.js';
 import { Replayer } from './replayer.js';
-import { bytesOf, findDifference, type Trace } from './trace.js';
+import { findDifference, footprintOf, type Trace } from './trace.js';
 import { Flattened, serialOf } from './tree.js';
 
 /** Recording slows a function down. After this many runs in vain it is tried ever more rarely. */
@@ -61,18 +61,25 @@ export class Variant {
   /** About how much memory it takes. */
   get bytes(): number {
     const runs = [this.planned, this.previous];
-    const traces = runs.reduce((sum, run) => sum + (run ? bytesOf(run.trace) : 0), 0);
+    const traces = runs.reduce((sum, run) => sum + (run ? footprintOf(run.trace) : 0), 0);
     return 256 + 8 * this.tokens.length + traces + (this.replayer?.bytes ?? 0);
   }
 
   /** The replayer, if it holds for these arguments. */
   replayerFor(args: Flattened): Replayer | undefined {
     if (this.replayer?.isOutdated()) this.dispose();
-    // A function that has lost a tensor cannot run to prove anything, and only its replay is left.
-    if (!this.replayer || !(this.witnessesHold(args) || this.replayer.holdsDisposed())) {
-      return undefined;
-    }
+    if (!this.replayer || !this.witnessesHold(args)) return undefined;
     if (this.waste > 0) this.waste--;
+    return this.replayer;
+  }
+
+  /**
+   * For when the function has thrown. If that may be for want of a tensor which only the replayer still
+   * holds, no run will ever free a witness, so the replayer is taken to hold for all arguments.
+   */
+  lastResort(): Replayer | undefined {
+    if (!this.planned || !this.replayer?.hasLostATensor()) return undefined;
+    this.planned = undefined;
     return this.replayer;
   }
 

@@ -1,6 +1,7 @@
 // Tells TF.js's own layers, losses and optimizers from a program's. A name would not do: a subclass
 // inherits its parent's, and a program may register a class of its own under any.
 import * as core from '@tensorflow/tfjs-core';
+import { areSame } from '../compile/tree.js';
 
 type Factories = Record<string, (args: object) => object>;
 
@@ -16,6 +17,12 @@ export interface LayersPackage extends Partial<Pick<typeof core, 'losses' | 'Opt
 }
 
 const OPTIMIZERS = ['SGD', 'Momentum', 'RMSProp', 'Adagrad', 'Adadelta', 'Adam', 'Adamax'];
+
+// biome-ignore format: a table
+const ACTIVATIONS = [
+  'linear', 'elu', 'gelu', 'gelu_new', 'hardSigmoid', 'logSoftmax', 'mish', 'relu', 'relu6', 'selu',
+  'sigmoid', 'softmax', 'softplus', 'softsign', 'swish', 'tanh',
+];
 
 /** Enough for any layer's constructor. With a name, it takes no number from the program's layers. */
 // biome-ignore format: a table
@@ -35,62 +42,68 @@ export function sampleLayer({ layers }: LayersPackage, factory: string): object 
   return layers[factory](args);
 }
 
-/** The prototypes of what `make` gives for each name. A class that refuses is taken for a custom one. */
-function prototypesOf(names: string[], make: (name: string) => object): object[] {
+/** What `make` gives for each name. A class that refuses is taken for a custom one. */
+function samplesOf(names: string[], make: (name: string) => object): object[] {
   return names.flatMap((name) => {
     try {
-      return [Object.getPrototypeOf(make(name))];
+      return [make(name)];
     } catch {
       return [];
     }
   });
 }
 
+/** What a step calls on layers, activations, regularisers, constraints and optimizers. */
+export function methodsOf(object: object): unknown[] {
+  const { call, apply, minimize, computeGradients, applyGradients } = object as Record<
+    string,
+    unknown
+  >;
+  return [call, apply, minimize, computeGradients, applyGradients];
+}
+
 export class BuiltIns {
-  /** Each class of layer, with the `call` that it had when we first saw it. */
-  private readonly layers: Map<object, unknown>;
-  private readonly others: Set<unknown>;
-  private readonly activations: object;
+  /** The prototype of each class, with the methods that it had when we first saw it. */
+  private readonly classes: Map<object, unknown[]>;
+  /** Losses and metrics, and the functions that layers keep in fields. */
+  private readonly functions: Set<unknown>;
   private readonly addWeight: string;
 
   constructor(readonly tf: LayersPackage) {
     const factories = Object.keys(tf.layers).filter(
       (name) => /^[a-z]/.test(name) && name !== 'input',
     );
-    const layers = prototypesOf(factories, (name) => sampleLayer(tf, name));
-    layers.push(tf.LayersModel.prototype, tf.Sequential.prototype);
-    this.layers = new Map(layers.map((layer) => [layer, Reflect.get(layer, 'call')]));
-
-    const made = [tf.constraints, tf.regularizers].flatMap((module) =>
-      prototypesOf(Object.keys(module), (name) => module[name]({ ...SAMPLE_ARGUMENTS })),
+    const layers = samplesOf(factories, (name) => sampleLayer(tf, name));
+    const activations = samplesOf(ACTIVATIONS, (activation) =>
+      Reflect.get(tf.layers.activation({ name: 'sample', activation }), 'activation'),
+    );
+    // A program may have registered its own under one of those names.
+    const baseOf = (object: object) => Object.getPrototypeOf(Object.getPrototypeOf(object));
+    const own = activations.filter((activation) => baseOf(activation) === baseOf(activations[0]));
+    const penalties = [tf.constraints, tf.regularizers].flatMap((module) =>
+      samplesOf(Object.keys(module), (name) => module[name]({ ...SAMPLE_ARGUMENTS })),
     );
     const optimizers = [tf, core].flatMap((module) =>
-      OPTIMIZERS.map((name) => Reflect.get(module, `${name}Optimizer`)?.prototype),
+      OPTIMIZERS.flatMap((name) => Reflect.get(module, `${name}Optimizer`)?.prototype ?? []),
     );
-    const functions = [tf.metrics, tf.losses ?? {}, core.losses].flatMap(Object.values);
-    this.others = new Set([...made, ...optimizers, ...functions]);
+    const prototypes = [...layers, ...own, ...penalties].map(Object.getPrototypeOf);
+    prototypes.push(...optimizers, tf.LayersModel.prototype, tf.Sequential.prototype);
+    this.classes = new Map(prototypes.map((prototype) => [prototype, methodsOf(prototype)]));
 
-    const { activation } = sampleLayer(tf, 'dense') as { activation: object };
-    this.activations = Object.getPrototypeOf(Object.getPrototypeOf(activation));
+    const holders = [tf.metrics, tf.losses ?? {}, core.losses, ...layers];
+    this.functions = new Set(holders.flatMap(Object.values).filter((v) => v instanceof Function));
     this.addWeight = String(tf.layers.Layer.prototype.addWeight);
   }
 
-  hasLayer(layer: { call?: unknown }): boolean {
-    let prototype = Object.getPrototypeOf(layer);
-    // A model from Keras is a `Functional`, which is not exported and adds nothing to its parent.
-    const parent = Object.getPrototypeOf(prototype);
-    const isBare =
-      parent === this.tf.LayersModel.prototype && Reflect.ownKeys(prototype).length === 1;
-    if (isBare) prototype = parent;
-    return this.layers.get(prototype) === layer.call;
-  }
-
-  /** Of a loss or a metric, or an instance of a regulariser, constraint, activation or optimizer. */
+  /** Whether a function is TF.js's, or an object is of one of its classes with no method replaced. */
   has(value: object): boolean {
-    if (typeof value === 'function') return this.others.has(value);
-    const prototype = Object.getPrototypeOf(value);
-    // The activations' base class is not exported, so only TF.js's own extend it.
-    return this.others.has(prototype) || Object.getPrototypeOf(prototype) === this.activations;
+    if (typeof value === 'function') return this.functions.has(value);
+    let prototype = Object.getPrototypeOf(value);
+    // A model from Keras is a `Functional`, which is not exported and adds nothing to its parent.
+    const models = this.tf.LayersModel.prototype;
+    const isChild = prototype && Object.getPrototypeOf(prototype) === models;
+    if (isChild && Reflect.ownKeys(prototype).length === 1) prototype = models;
+    return areSame(this.classes.get(prototype) ?? [], methodsOf(value));
   }
 
   /** Whether one of a layer's losses is the closure that `addWeight` makes for a regulariser. */

@@ -115,6 +115,7 @@ function functionOf(executor: Executor, region: Region, execute: Executor['execu
   const fed = region.inputs.map((_, index) => newNode(nameOf(index), 'Placeholder', 'graph'));
   const nodes = relink([...fed, ...region.nodes], renaming(region.inputs, nameOf));
   const own = executorOf(executor, nodes, region.outputs);
+  // The id tells the region's recordings from those of the graph's other regions.
   return (inputs: Tensor[], _id: number): Tensor[] => {
     const byName = Object.fromEntries(inputs.map((input, index) => [nameOf(index), input]));
     return execute.call(own, byName, region.outputs);
@@ -206,11 +207,15 @@ export function hookGraphModels(tf: object, patches: Patches, recordings: ModelR
     ways.set(key, way);
     if (way !== 'whole' && 'reason' in way) return recordings.decline(executor, way.reason);
     return {
+      way,
       run: () =>
         way === 'whole' ? routine.call(execute.bind(executor), args) : original.apply(way, args),
       giveUp: (error: unknown) => ways.set(key, { reason: `its replay failed (${error})` }),
     };
   }
+
+  /** The executors with regions that have run to the end. */
+  const proven = new WeakSet<Executor>();
 
   // After a failure the graph runs again as written, so that the error is its own, if it has one.
   patches.replace(executors, 'execute', function (this: Executor, ...args) {
@@ -228,8 +233,12 @@ export function hookGraphModels(tf: object, patches: Patches, recordings: ModelR
     const prepared = prepare(this, executeAsync, args);
     if (!prepared) return executeAsync.apply(this, args);
     try {
-      return await prepared.run();
+      const results = await prepared.run();
+      if (prepared.way !== 'whole') proven.add(prepared.way);
+      return results;
     } catch (error) {
+      // An async run that fails leaks its intermediate results, and a second would double that.
+      if (proven.has(prepared.way as Executor)) throw error;
       const results = await executeAsync.apply(this, args);
       prepared.giveUp(error);
       return results;

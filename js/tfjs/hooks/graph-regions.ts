@@ -15,8 +15,8 @@ export interface GraphNode {
 const DYNAMIC_CATEGORIES = ['control', 'dynamic', 'hash_table', 'ragged', 'sparse', 'string'];
 /** These draw, print, run in JavaScript or give a shape that depends on values. */
 const DYNAMIC_OPS = /^(Random|Multinomial|TruncatedNormal|Print|Unique|BroadcastArgs)/;
-/** These give the same for any values of one shape. */
-const SHAPE_OPS = ['Shape', 'ShapeN', 'Size', 'Rank', 'NoOp'];
+/** These give the same whatever the values of their inputs are. */
+const BLIND_OPS = ['Shape', 'ShapeN', 'Size', 'Rank', 'NoOp'];
 /** A replay of fewer nodes would save less than it costs. */
 const LEAST_REGION = 3;
 
@@ -146,7 +146,7 @@ export class Subgraph {
   }
 
   private readersOfValues(node: GraphNode): GraphNode[] {
-    return this.readers(node).filter(({ op }) => !SHAPE_OPS.includes(op));
+    return this.readers(node).filter(({ op }) => !BLIND_OPS.includes(op));
   }
 }
 

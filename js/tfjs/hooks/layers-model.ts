@@ -1,7 +1,7 @@
 // Replays layers models. All their public methods come down to four steps, and only those are
 // wrapped, so that batching, validation, callbacks and histories stay TF.js's own.
 import { concat, slice, type Tensor, tidy } from '@tensorflow/tfjs-core';
-import type { ModelRecordings, Routine } from '../compile/model-recordings.js';
+import type { ModelRecordings } from '../compile/model-recordings.js';
 import { BuiltIns, type LayersPackage } from './built-ins.js';
 import { isAsAssumed } from './hook.js';
 import { LayersSnapshot, type Model, type Purpose } from './layers-snapshot.js';
@@ -15,6 +15,7 @@ type Step = (data: Tensor[]) => Tensor[];
 /** The methods of a `LayersModel` that we wrap. */
 interface Runnable extends Model {
   readonly isTraining: boolean;
+  readonly history?: { params?: { epochs?: number; samples?: number; batchSize?: number } };
   testFunction: Step;
   predictLoop(inputs: Tensors, batchSize?: number, verbose?: boolean): Tensors;
   execute(inputs: unknown, outputs: unknown): Tensors;
@@ -25,6 +26,15 @@ interface Runnable extends Model {
 }
 
 const METHODS = ['predictLoop', 'execute', 'makeTrainFunction', 'makeTestFunction', 'dispose'];
+
+/** A loop of this many steps repays recording its first. */
+const LEAST_LOOP = 3;
+
+/** The length of a dataset is not known, and it is taken to be long. */
+function isInLongFit({ isTraining, history }: Runnable): boolean {
+  const { epochs = 1, samples, batchSize } = history?.params ?? {};
+  return isTraining && (!samples || epochs * Math.ceil(samples / (batchSize ?? 1)) >= LEAST_LOOP);
+}
 
 /** A `Sequential` hands its calls to an inner model. */
 const keyOf = (model: Model): object => model.model ?? model;
@@ -69,20 +79,19 @@ export function hookLayersModels(
   hookNoiseLayers(tf, patches);
 
   const builtIns = new BuiltIns(tf);
-  const routineFinder = (purpose: Purpose) => {
-    const task = (model: Model) => new LayersSnapshot(builtIns, model, purpose);
-    return (model: Model): Routine<LayersSnapshot> | undefined =>
-      recordings.routineFor(keyOf(model), model, task);
-  };
-  const [predicting, executing] = [routineFinder('predict'), routineFinder('predict')];
-  const [evaluating, training] = [routineFinder('evaluate'), routineFinder('train')];
+  const taskOf = (purpose: Purpose) => (model: Model) =>
+    new LayersSnapshot(builtIns, model, purpose);
+  const [predicting, executing] = [taskOf('predict'), taskOf('predict')];
+  const [evaluating, training] = [taskOf('evaluate'), taskOf('train')];
+  const routineFor = (model: Model, task: typeof training) =>
+    recordings.routineFor(keyOf(model), model, task);
   /** The snapshot is checked at every step, since a callback may change anything. */
   const replaying =
-    (model: Runnable, findRoutine: typeof training, step: Step): Step =>
+    (model: Runnable, task: typeof training, step: Step): Step =>
     (data) => {
-      const routine = findRoutine(model);
+      const routine = routineFor(model, task);
       if (!routine) return step(data);
-      return routine.call((given) => tidy(() => step(given)), [data], model.isTraining);
+      return routine.call((given) => tidy(() => step(given)), [data], isInLongFit(model));
     };
 
   const { predictLoop, execute, makeTrainFunction, makeTestFunction } = models;
@@ -93,15 +102,17 @@ export function hookLayersModels(
       recordings.beginCall(this);
       const predict = (batch: Tensors) => predictLoop.call(this, batch, batchSize, verbose);
       const [rows, ...others] = [inputs].flat().map(({ shape }) => shape[0]);
-      const routine =
-        verbose || others.some((count) => count !== rows)
-          ? recordings.decline(this, 'its inputs differ in length')
-          : predicting(this);
+      if (verbose || others.some((count) => count !== rows)) {
+        recordings.decline(this, 'its arguments are out of the ordinary');
+        return predict(inputs);
+      }
+      const isNew = !(rows > batchSize) && recordings.declinesAsNew(this, predicting, [inputs]);
+      const routine = !isNew && routineFor(this, predicting);
       if (!routine) return predict(inputs);
       if (!(rows > batchSize)) return routine.call(predict, [inputs]);
       return tidy(() =>
         predictInBatches(inputs, batchSize, (batch) =>
-          routine.call(predict, [batch], rows >= 3 * batchSize),
+          routine.call(predict, [batch], rows >= LEAST_LOOP * batchSize),
         ),
       );
     },
@@ -109,7 +120,7 @@ export function hookLayersModels(
   patches.replace(models, 'execute', function (this: Runnable, ...args) {
     recordings.beginCall(keyOf(this));
     const run = execute.bind(this);
-    const routine = executing(this);
+    const routine = routineFor(this, executing);
     return routine ? routine.call(run, args) : run(...args);
   });
   patches.replace(models, 'makeTrainFunction', function (this: Runnable) {

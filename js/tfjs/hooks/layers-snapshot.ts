@@ -2,14 +2,12 @@
 import { Tensor } from '@tensorflow/tfjs-core';
 import type { Snapshot } from '../compile/model-recordings.js';
 import { areSame } from '../compile/tree.js';
-import type { BuiltIns } from './built-ins.js';
+import { type BuiltIns, methodsOf } from './built-ins.js';
 
 interface Layer {
   readonly name: string;
   readonly stateful: boolean;
   readonly _refCount: number;
-  call(): unknown;
-  apply(): unknown;
 }
 
 /** The members of a `LayersModel` that its steps read. */
@@ -27,6 +25,7 @@ export interface Model extends Layer {
   readonly collectedTrainableWeights: unknown[];
   readonly optimizer_: Record<string, unknown>;
   calculateLosses(): unknown;
+  compile(args: object): void;
 }
 
 export type Purpose = 'predict' | 'evaluate' | 'train';
@@ -37,23 +36,43 @@ const TRAINING_FIELDS = /[rR]egularizer$|[cC]onstraint$|^_losses$/;
 
 type Reader = (object: never) => unknown[];
 
-const readLayer = (layer: Layer): unknown[] => {
-  const fields: unknown[] = Object.values(layer);
-  fields.push(layer.call, layer.apply);
-  return fields;
-};
+/** Reads an object's fields and methods. The idle fields are left out by their places, which is quick. */
+function readerOf(object: object): Reader {
+  const idle = Object.keys(object).flatMap((key, place) => (IDLE_FIELDS.test(key) ? [place] : []));
+  return (current: object) => {
+    const fields: unknown[] = Object.values(current);
+    for (const place of idle) fields[place] = undefined;
+    fields.push(...methodsOf(current));
+    return fields;
+  };
+}
+
+const functionsOf = (model: Model): unknown[] =>
+  model.lossFunctions.concat(...model.metricsTensors);
 
 /** A model's other fields, such as its history, change while it runs and bear on no step. */
 function readModel(model: Model, purpose: Purpose = 'predict'): unknown[] {
-  const fields = [model._refCount, model.call, model.model].concat(
+  const fields = [model._refCount, model.model, ...methodsOf(model)].concat(
     ...([model.inputs, model.outputs, model.layers] as never[]),
   ) as unknown[];
   if (purpose === 'predict') return fields;
-  fields.push(...model.lossFunctions, ...model.metricsTensors.flat());
+  fields.push(...functionsOf(model));
   if (purpose === 'evaluate') return fields;
   const { optimizer_: optimizer } = model;
-  fields.push(optimizer, optimizer.minimize, optimizer.computeGradients, optimizer.applyGradients);
+  fields.push(optimizer, ...methodsOf(optimizer));
   return fields.concat(model.calculateLosses, model.collectedTrainableWeights);
+}
+
+/** Whether the functions are still those that `compile` chose. It writes only to the stand-in. */
+function isAsCompiled(model: Model): boolean {
+  const { optimizer_: optimizer, loss, metrics } = model;
+  const standIn: Model = Object.create(model);
+  try {
+    standIn.compile({ optimizer, loss, metrics });
+  } catch {
+    return false;
+  }
+  return areSame(functionsOf(standIn), functionsOf(model));
 }
 
 function nameOf(value: object): string {
@@ -75,11 +94,12 @@ export class LayersSnapshot implements Snapshot<Model> {
     private readonly purpose: Purpose,
   ) {
     this.ofModel = readModel(model, purpose);
-    if (!builtIns.hasLayer(model)) this.noteCustom(`model ${nameOf(model)}`);
+    if (!builtIns.has(model)) this.noteCustom(`model ${nameOf(model)}`);
     for (const layer of model.layers) this.addLayer(layer);
     if (purpose === 'predict') return;
     this.addFunctions('loss', model.loss);
     this.addFunctions('metric', model.metrics);
+    if (!isAsCompiled(model)) this.noteCustom('entry of lossFunctions or metricsTensors');
     if (purpose === 'evaluate') return;
     const { optimizer_: optimizer } = model;
     this.optimizer = optimizer;
@@ -115,13 +135,13 @@ export class LayersSnapshot implements Snapshot<Model> {
 
   private addLayer(layer: Layer): void {
     if (layer.stateful) this.obstacle ??= `its layer ${layer.name} is stateful`;
-    if (!this.builtIns.hasLayer(layer)) {
+    if (!this.builtIns.has(layer)) {
       this.noteCustom(`layer ${layer.name} (${nameOf(layer)})`);
     } else if ('layers' in layer && 'outputs' in layer) {
       const model = layer as Model;
       if (!this.watch(model, readModel)) return;
       for (const inner of model.layers) this.addLayer(inner);
-    } else if (this.watch(layer, readLayer)) {
+    } else if (this.watch(layer, readerOf(layer))) {
       this.addFields(layer, layer);
     }
   }
@@ -144,11 +164,13 @@ export class LayersSnapshot implements Snapshot<Model> {
       if (!builtIns.isRegularizerLoss(object)) this.noteCustom(`loss of layer ${layer.name}`);
     } else if ('inboundNodes' in object && !/activation/i.test(key)) {
       this.addLayer(object as unknown as Layer);
-    } else if (
-      object instanceof builtIns.tf.LayerVariable ||
-      (typeof object !== 'function' && builtIns.has(object))
-    ) {
-      if (this.watch(object)) this.addFields(object, layer);
+    } else if (object instanceof builtIns.tf.LayerVariable) {
+      // Its values and its `trainable` are the replayer's to follow.
+      const readWeight = ({ val, constraint }: Record<string, unknown>) => [val, constraint];
+      if (this.watch(object, readWeight))
+        this.addFields({ constraint: Reflect.get(object, 'constraint') }, layer);
+    } else if (builtIns.has(object)) {
+      if (this.watch(object, readerOf(object))) this.addFields(object, layer);
     } else {
       this.noteCustom(`${key} ${nameOf(object)} of layer ${layer.name}`);
     }

@@ -21,15 +21,6 @@ export class Patches {
     Reflect.set(owner, key, by);
   }
 
-  /** Replaces a method by what `wrapping` makes of it. */
-  wrap<Owner extends object, Key extends keyof Owner>(
-    owner: Owner,
-    key: Key,
-    wrapping: (original: Owner[Key]) => Owner[Key],
-  ): void {
-    this.replace(owner, key, wrapping(owner[key]));
-  }
-
   /** Calls `note` before each call of a method, with the same `this` and arguments. */
   observe<Owner extends object>(owner: Owner, key: keyof Owner, note: Method): void {
     const original = owner[key] as Method;

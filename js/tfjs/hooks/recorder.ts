@@ -164,13 +164,12 @@ function watchSteps(patches: Patches, recorder: Recorder): () => void {
     const fits = value.dtype === this.dtype && `${value.shape}` === `${this.shape}`;
     if (fits && !recorder.obstacle) recorder.noteAssignment(this, value);
   });
-  patches.wrap(state, 'registeredVariables', (byName) => {
-    const get = (_: unknown, name: string): Variable => {
-      found.add(byName[name]);
-      return byName[name];
-    };
-    return new Proxy<typeof byName>(byName, { get });
-  });
+  const byName = state.registeredVariables;
+  const get = (_: unknown, name: string): Variable => {
+    found.add(byName[name]);
+    return byName[name];
+  };
+  patches.replace(state, 'registeredVariables', new Proxy<typeof byName>(byName, { get }));
   patches.observe(Object.getPrototypeOf(engine()) as Engine, 'gradients', expectNoStep);
 
   for (const optimizers of optimizerPrototypes as Set<{ incrementIterations(): void }>) {
