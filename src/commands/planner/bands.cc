@@ -135,15 +135,14 @@ struct BandsCommand {
   void Run(const Context& context) const {
     const size_t batch = output.shape[0];
     const size_t height = output.shape[1];
-    const auto held_bytes = static_cast<size_t>(HeldBytes());
+    const auto held_floats = static_cast<size_t>(HeldBytes() / sizeof(float));
     const size_t workers = context.pool == nullptr ? 0 : context.pool->workers();
-    const size_t slots = context.scratch.bytes / held_bytes;
+    const size_t slots = context.scratch.bytes / sizeof(float) / held_floats;
     const size_t cuts = SectionsPerPicture(std::min(workers + 1, slots));
     // There is a task for each thread's scratch, which takes the sections as they come.
     std::atomic<size_t> next = 0;
     ParallelFor(context.pool, slots, 8 * PassedBytes(), [&](size_t slot) {
-      float* scratch =
-          static_cast<float*>(context.scratch.data) + slot * held_bytes / sizeof(float);
+      float* scratch = static_cast<float*>(context.scratch.data) + slot * held_floats;
       for (size_t section = next++; section < batch * cuts; section = next++) {
         RunSection(section / cuts, EvenPart(height, cuts, section % cuts), scratch);
       }
