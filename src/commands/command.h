@@ -34,7 +34,7 @@
 
 namespace lanefold {
 
-inline constexpr size_t kMaxCommandBytes = 4096;
+inline constexpr size_t kMaxCommandBytes = 5120;
 // Whoever runs commands has this much scratch on its stack, so most need none from the heap.
 inline constexpr size_t kStackScratchBytes = 8192;
 
