@@ -1,7 +1,7 @@
+import { findGeneralObstacle } from '../hooks/recorder.js';
 import {
   asWritten,
   type CompileExplanation,
-  findGeneralObstacle,
   NEW_ARGUMENTS,
   Recordings,
   whenDropped,

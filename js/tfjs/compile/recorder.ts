@@ -10,6 +10,8 @@ import {
 import { sizeOf } from '../../common/shapes.js';
 import type { DataId } from '../backend/records.js';
 import { type HeapDtype, isHeapDtype } from '../dtypes.js';
+import { countTensors, dtypeOfData } from '../hooks/accounts.js';
+import { isTaped } from '../hooks/engine.js';
 import { rateTensorOf, settingsOf } from '../hooks/optimizers.js';
 import type { Supply } from './supplied.js';
 import {
@@ -68,7 +70,7 @@ export class Recorder {
   private readonly followedRates = new Set<Optimizer>();
   private readonly capturedOnTape = new Set<number>();
   private readonly variablesBefore: number;
-  private readonly tensorsBefore = engine().state.numTensors;
+  private readonly tensorsBefore = countTensors();
   /** Ids rise, so a tensor with a lower one was made before the run. */
   private readonly firstTensorId = tidy(() => scalar(0).id);
 
@@ -125,7 +127,7 @@ export class Recorder {
     if (tensor instanceof Tensor && tensor.id < this.firstTensorId) {
       const value = this.captured.get(dataId) ?? this.add({ kind: 'captured', tensor }, tensor);
       this.captured.set(dataId, value);
-      if (engine().state.gradientDepth > 0) this.capturedOnTape.add(tensor.id);
+      if (isTaped()) this.capturedOnTape.add(tensor.id);
       return value;
     }
     const meanings = this.seenInKernel.has(dataId) ? this.seenInKernel : this.seenInRun;
@@ -190,7 +192,7 @@ export class Recorder {
     const varies = this.made.get(dataId)?.varies ?? this.varyingData.has(dataId);
     if (varies)
       this.giveUp(`it reads a value that depends on an argument, a variable or a draw (${how})`);
-    if (engine().state.tensorInfo.get(dataId)?.dtype === 'complex64') {
+    if (dtypeOfData(dataId) === 'complex64') {
       this.giveUp(`it reads a complex64 tensor (${how})`);
     }
   }
@@ -212,7 +214,7 @@ export class Recorder {
     // TF.js's own code makes a variable only once, as an optimizer does at its first step.
     const variables = Object.keys(engine().registeredVariables).length;
     const allowed = newTensors.length + (this.isTrusted ? variables - this.variablesBefore : 0);
-    if (engine().state.numTensors > this.tensorsBefore + allowed) {
+    if (countTensors() > this.tensorsBefore + allowed) {
       this.giveUp('it keeps a tensor that it does not return, or makes a variable');
     }
     if (this.obstacle) return undefined;

@@ -1,7 +1,7 @@
-import { engine, env } from '@tensorflow/tfjs-core';
-import { LanefoldBackend } from '../backend/backend.js';
+import { engine } from '@tensorflow/tfjs-core';
+import type { LanefoldBackend } from '../backend/backend.js';
 import { arithmeticChoice } from '../config.js';
-import { canWatch, isWatching } from '../hooks/recorder.js';
+import { findGeneralObstacle } from '../hooks/recorder.js';
 import type { Replayer } from './replayer.js';
 import { areSame, Flattened } from './tree.js';
 import { Variant } from './variant.js';
@@ -33,19 +33,6 @@ const IDLE_TURNS = 8;
 export const NEW_ARGUMENTS = 'its arguments are new, so it waits to see whether they repeat';
 
 const hashOf = (args: Flattened): number => args.hash() ^ arithmeticChoice();
-
-/** Why no function can be replayed or recorded just now, if that is so. */
-export function findGeneralObstacle(): string | undefined {
-  const { backend, backendName, state } = engine();
-  if (!(backend instanceof LanefoldBackend)) {
-    return `the backend is '${backendName}', not 'lanefold'`;
-  }
-  if (state.gradientDepth > 0) return 'a gradient is being recorded';
-  if (state.profiling || backend.isTimed) return 'its kernels are being profiled or timed';
-  if (env().getBool('DEBUG')) return 'TF.js is in debug mode';
-  if (isWatching()) return 'it is part of another recording';
-  return canWatch() ? undefined : 'this TF.js cannot be recorded';
-}
 
 /**
  * The recordings of one function, and the choice between replaying, recording and just running it.

@@ -2,6 +2,7 @@ import { engine, keep, type Tensor, type TensorInfo, type Variable } from '@tens
 import type { LanefoldBackend } from '../backend/backend.js';
 import type { DataId } from '../backend/records.js';
 import { ARRAY_TYPES } from '../dtypes.js';
+import { releaseData } from '../hooks/accounts.js';
 import { countStep, settingsOf } from '../hooks/optimizers.js';
 import { Plan, type ValueKind } from './plan.js';
 import { OBJECT_BYTES, Placeholder, type Trace, type Value, type View } from './trace.js';
@@ -112,11 +113,7 @@ export class Replayer {
 
   dispose(): void {
     this.plan.dispose();
-    for (const dataId of this.held.splice(0)) {
-      // It may have moved to another backend since.
-      const owner = engine().state.tensorInfo.get(dataId)?.backend ?? this.backend;
-      if (owner.disposeData(dataId)) engine().removeDataId(dataId, owner);
-    }
+    for (const dataId of this.held.splice(0)) releaseData(dataId, this.backend);
   }
 
   /** A variable that the function only reads is a constant until someone assigns to it. */

@@ -6,6 +6,9 @@ import { engine, type KernelBackend } from '@tensorflow/tfjs-core';
 
 export const countTensors = (): number => engine().state.numTensors;
 
+export const dtypeOfData = (dataId: object): string | undefined =>
+  engine().state.tensorInfo.get(dataId)?.dtype;
+
 /** Drops a reference that `holder` took to some data, which may have moved to another backend since. */
 export function releaseData(dataId: object, holder: KernelBackend): void {
   const owner = engine().state.tensorInfo.get(dataId)?.backend ?? holder;

@@ -1,13 +1,14 @@
 // For the length of a recorded run, wraps each of TF.js's methods by which a value gets in or out.
 import {
   engine,
+  env,
   getGradient,
   getKernel,
   type Optimizer,
   type Tensor,
   Variable,
 } from '@tensorflow/tfjs-core';
-import type { LanefoldBackend } from '../backend/backend.js';
+import { LanefoldBackend } from '../backend/backend.js';
 import { nativeKernelFuncs } from '../backend/kernel-table.js';
 import type { Recorder } from '../compile/recorder.js';
 import { RecordingCall } from '../compile/recording-call.js';
@@ -32,7 +33,7 @@ const ENGINE_METHODS = [
 let isWatchable: boolean | undefined;
 
 /** Whether this TF.js is one whose runs can be recorded. */
-export function canWatch(): boolean {
+function canWatch(): boolean {
   isWatchable ??= isAsAssumed(
     {
       [`the engine's class has ${ENGINE_METHODS.join(', ')}`]: () =>
@@ -200,7 +201,18 @@ function watchSteps(patches: Patches, recorder: Recorder): () => void {
 let current: Patches | undefined;
 let isCleanUpQueued = false;
 
-export const isWatching = (): boolean => current !== undefined;
+/** Why no function can be replayed or recorded just now, if that is so. */
+export function findGeneralObstacle(): string | undefined {
+  const { backend, backendName, state } = engine();
+  if (!(backend instanceof LanefoldBackend)) {
+    return `the backend is '${backendName}', not 'lanefold'`;
+  }
+  if (state.gradientDepth > 0) return 'a gradient is being recorded';
+  if (state.profiling || backend.isTimed) return 'its kernels are being profiled or timed';
+  if (env().getBool('DEBUG')) return 'TF.js is in debug mode';
+  if (current) return 'it is part of another recording';
+  return canWatch() ? undefined : 'this TF.js cannot be recorded';
+}
 
 function stopWatching(): void {
   current?.undo();
