@@ -23,12 +23,8 @@ function stripes(label) {
 async function train() {
   const model = tf.sequential({
     layers: [
-      tf.layers.conv2d({
-        inputShape: [SIDE, SIDE, 3],
-        filters: 8,
-        kernelSize: 3,
-        activation: 'relu',
-      }),
+      tf.layers.batchNormalization({ inputShape: [SIDE, SIDE, 3], momentum: 0.9 }),
+      tf.layers.conv2d({ filters: 16, kernelSize: 3, activation: 'relu' }),
       tf.layers.globalAveragePooling2d({}),
       tf.layers.dense({ units: CLASSES.length, activation: 'softmax' }),
     ],
