@@ -54,6 +54,15 @@ describe('each kind of file, with each number of channels', () => {
   }
 });
 
+test('a BMP with 256 greys for a palette has one channel', () => {
+  const file = read('run-length.bmp');
+  for (let at = 54; at < 54 + 4 * 256; at += 4) file.fill(file[at + 2], at, at + 2);
+  assertPixels(
+    decodeBmp(file),
+    picture(([red]) => [red]),
+  );
+});
+
 test('a GIF gives its frames, each drawn over what the last has left', () => {
   const withDots = (dots) => RGB.map((row, y) => row.map((rgb, x) => (y === 1 && dots[x]) || rgb));
   const frames = [

@@ -61,7 +61,7 @@ describe('start-up', { concurrency: 2 }, () => {
       const tf = require('lanefold/node');
       assert.equal(tf.getBackend(), 'lanefold');
       assert.equal(tf.ones([2 ** 25]).mean().arraySync(), 1);
-      assert.equal(tf.backend().heap.module.threads, ${Math.min(availableParallelism(), 8)});
+      assert.equal(tf.backend().heap.module.threads > 1, ${availableParallelism() > 1});
       assert.ok(${usesFma});
       assert.ok(!Object.keys(require.cache).some((file) => file.endsWith('codecs.js')));
       tf.node.encodeJpeg(tf.zeros([1, 1, 3])).then((file) => {

@@ -1,10 +1,11 @@
 import assert from 'node:assert/strict';
-import { readFileSync } from 'node:fs';
+import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
 import { before, test } from 'node:test';
 import { root, run } from '../../scripts/lib/process.mjs';
 import { runModule, runNode } from '../support/node.mjs';
 
+const NAME = '@tensorflow/tfjs-node';
 const LIBRARIES = {
   'face-api': '@vladmandic/face-api@1.7.15',
   human: '@vladmandic/human@3.3.6',
@@ -16,15 +17,21 @@ export function testTfjsNode(cwd) {
   before(async () => {
     const page = readFileSync(path.join(root, 'docs/node.md'), 'utf8');
     const [recipe] = page.match(/^cp -r [^`]*/m);
-    const install = `npm install ${Object.values(LIBRARIES).join(' ')}`;
+    const older = { name: 'older', version: '1.0.0', dependencies: { [NAME]: '^3.0.0' } };
+    mkdirSync(path.join(cwd, 'older'));
+    writeFileSync(path.join(cwd, 'older/package.json'), JSON.stringify(older));
+    writeFileSync(path.join(cwd, 'older/index.js'), `module.exports = require('${NAME}');`);
+    const packages = [...Object.values(LIBRARIES), '$(npm pack --silent ./older)'];
+    const install = `npm install --ignore-scripts ${packages.join(' ')}`;
     const quickly = 'export npm_config_prefer_offline=1 npm_config_audit=0';
     await run('sh', ['-ec', [quickly, recipe, install].join('\n')], { cwd, output: 'captured' });
   });
 
-  test('import finds the names', async () => {
-    const source = `import { node, tensor } from '@tensorflow/tfjs-node';
+  test('import finds its names, and so does a library that depends on another version', async () => {
+    const source = `import { node, tensor } from '${NAME}';
+      import older from 'older';
       import * as tf from 'lanefold/node';
-      console.log(node === tf.node && tensor === tf.tensor);`;
+      console.log(node === tf.node && older.node === tf.node && tensor === tf.tensor);`;
     assert.equal((await runModule(source, { cwd })).stdout.trim(), 'true');
   });
 
