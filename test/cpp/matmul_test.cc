@@ -272,9 +272,10 @@ bool CheckPackedMatrix(const MatMulShape& shape, const Floats& a, const Floats& 
 TEST(MatMul, APackedMatrixChangesNoBit) {
   ServedPool pool(2);
   Random random(5);
-  for (MatMulShape shape : {Sized(1, 8, 3), Sized(1, 24, 16), Sized(1, 259, 87),
-                            Sized(1, 264, 1111), Sized(1, 1032, 37), Sized(1, 16392, 17),
-                            Sized(2, 136, 50), Sized(13, 272, 35), Sized(129, 40, 48)}) {
+  for (MatMulShape shape :
+       {Sized(1, 8, 3), Sized(1, 24, 16), Sized(1, 259, 87), Sized(1, 264, 1111),
+        Sized(1, 1032, 37), Sized(1, 16392, 17), Sized(2, 136, 50), Sized(13, 272, 35),
+        Sized(17, 523, 65), Sized(129, 40, 48)}) {
     const Floats a = random.Floats(shape.m * shape.k, -1, 1);
     const size_t count = shape.n * shape.k;
     for (const bool transposed : {false, true}) {

@@ -87,10 +87,8 @@ void PackMatrixCommand::Run(const Context& context) const {
   const size_t depth = size / columns;
   if (!transposed && !are_halves) return PackPanels(source, depth, columns, packed, context.pool);
   if (!transposed) {
-    ForEachPanelRow(depth, columns, context.pool, [&](size_t k, Range panel) {
-      if (panel.size < kPanelColumns) return;
-      Narrow(source + k * columns + panel.first, kPanelColumns,
-             packed + (panel.first * depth + k * kPanelColumns) / 2);
+    ForEachPanelRow(depth, columns, context.pool, [&](size_t from, size_t to, size_t count) {
+      if (count == kPanelColumns) Narrow(source + from, count, packed + to / 2);
     });
   } else if (are_halves) {
     ParallelFor(context.pool, DivideRoundingUp(size, kStretch), uint64_t{6} * size, [&](size_t i) {

@@ -75,9 +75,9 @@ struct Block {
 // V8 starts each stretch between two branches with all of its loads. So the exit after each step
 // keeps it from spilling, and one in the middle of the step, which is never taken, spreads the
 // loads among the arithmetic. That is worth a fifteenth of the speed.
-template <size_t kSteps, size_t kRows, size_t kVectors>
+template <size_t kSteps, bool kFetches, size_t kRows, size_t kVectors>
 LANEFOLD_INLINE void AddRun(Block<kRows, kVectors>& block, const float* const* starts,
-                            const float* weights, size_t left) {
+                            const float* weights, size_t left, Ahead& ahead) {
   constexpr size_t kSums = kRows * kVectors;
   constexpr size_t kShortSide = std::min(kRows, kVectors);
   constexpr size_t kMiddle = kSums / kShortSide / 2 * kShortSide;
@@ -97,6 +97,10 @@ LANEFOLD_INLINE void AddRun(Block<kRows, kVectors>& block, const float* const* s
   };
   // The round is unrolled by a template, because Clang would move the exits if it unrolled a loop.
   const auto round = [&]<size_t... kIndex>(std::index_sequence<kIndex...>) LANEFOLD_INLINE_LAMBDA {
+    if constexpr (kFetches) {
+      [[maybe_unused]] const char byte = *ahead.next;
+      ahead.next += ahead.step;
+    }
     return (add.template operator()<kIndex>() && ...);
   };
   LANEFOLD_NO_UNROLL
@@ -107,8 +111,9 @@ LANEFOLD_INLINE void AddRun(Block<kRows, kVectors>& block, const float* const* s
   }
 }
 
-template <size_t kRows, size_t kVectors, size_t kSteps>
+template <size_t kRows, size_t kVectors, size_t kSteps, bool kFetches = false>
 [[gnu::noinline]] void MultiplyBlocks(const Panel& panel, size_t row, size_t end) {
+  Ahead ahead = panel.ahead;
   LANEFOLD_NO_UNROLL
   for (; row < end; row += kRows) {
     Block<kRows, kVectors> block;
@@ -117,7 +122,7 @@ template <size_t kRows, size_t kVectors, size_t kSteps>
     const size_t* length = panel.rows.lengths;
     LANEFOLD_NO_UNROLL
     do {
-      AddRun<kSteps>(block, starts, weights, *length);
+      AddRun<kSteps, kFetches>(block, starts, weights, *length, ahead);
       weights += *length * 4 * kVectors;
       starts += kStripRows;
     } while (++length != panel.rows.lengths + panel.rows.runs);
@@ -131,7 +136,8 @@ void Multiply(const Panel& panel) {
   if (panel.columns <= 4) return MultiplyBlocks<4, 1, 2>(panel, 0, rows);
   if (panel.columns <= 8) return MultiplyBlocks<4, 2, 4>(panel, 0, rows);
   if (panel.columns <= 12) return MultiplyBlocks<2, 3, 4>(panel, 0, rows);
-  MultiplyBlocks<2, 4, 8>(panel, 0, rows / 2 * 2);
+  panel.ahead.step == 0 ? MultiplyBlocks<2, 4, kRoundSteps>(panel, 0, rows / 2 * 2)
+                        : MultiplyBlocks<2, 4, kRoundSteps, true>(panel, 0, rows / 2 * 2);
   if (rows % 2 != 0) MultiplyBlocks<1, 4, 2>(panel, rows - 1, rows);
 }
 

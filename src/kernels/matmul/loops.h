@@ -54,6 +54,16 @@ enum Step : uint16_t {
   kNormalize = kSubtractMean | kScale | kAddOffset,
 };
 
+// A full panel is multiplied in rounds: two rows by up to so many steps of one run.
+inline constexpr size_t kRoundSteps = 8;
+
+// Memory to fetch while a full panel is multiplied, so that the next one need not wait for it. Each
+// round loads a byte, as WebAssembly has no prefetch, and moves on. A step of 0 fetches nothing.
+struct Ahead {
+  const volatile char* next = nullptr;
+  size_t step = 0;
+};
+
 // The arguments for multiplying some rows by one panel of columns.
 struct Panel {
   Rows rows;
@@ -61,6 +71,7 @@ struct Panel {
   size_t columns;
   const float* weights;
   size_t weight_step;  // Only for `multiply_row`.
+  Ahead ahead;         // Only for `multiply`.
 
   // Row j of the output, and of the residual, starts offsets[j] floats after these pointers.
   float* output;

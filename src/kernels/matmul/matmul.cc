@@ -140,18 +140,18 @@ void MultiplyPackedRow(const Plan& plan, const Weights& weights, const Loops& lo
   const size_t apart = DivideRoundingUp(panels, kStreams);
   Streams streams;
   streams.are_halves = weights.halves != nullptr;
-  for (size_t first = 0; first < apart; ++first) {
-    const size_t count = DivideRoundingUp(panels - first, apart);
-    const auto column = [&](size_t i) {
-      return part.columns.first + (first + i * apart) * kPanelColumns;
-    };
-    streams.row = plan.rows.At(0, part.depth.first);
-    for (size_t i = 0; i < kStreams; ++i) {
-      const size_t at =
-          column(std::min(i, count - 1)) * weights.depth + part.depth.first * kPanelColumns;
-      streams.panels[i] = streams.are_halves ? weights.halves + at / 2 : weights.packed + at;
-    }
-    ForEachChain(part.depth, kChain, [&](Range chain) {
+  ForEachChain(part.depth, kChain, [&](Range chain) {
+    for (size_t first = 0; first < apart; ++first) {
+      const size_t count = DivideRoundingUp(panels - first, apart);
+      const auto column = [&](size_t i) {
+        return part.columns.first + (first + i * apart) * kPanelColumns;
+      };
+      streams.row = plan.rows.At(0, chain.first);
+      LANEFOLD_NO_UNROLL
+      for (size_t i = 0; i < kStreams; ++i) {
+        const Range columns = {column(std::min(i, count - 1)), kPanelColumns};
+        streams.panels[i] = weights.Stored(columns, chain).data();
+      }
       loops.streams(streams, chain.size);
       LANEFOLD_NO_UNROLL
       for (size_t i = 0; i < count; ++i) {
@@ -161,8 +161,8 @@ void MultiplyPackedRow(const Plan& plan, const Weights& weights, const Loops& lo
           Store(to, chain.first == part.depth.first ? sums : Load(to) + sums);
         }
       }
-    });
-  }
+    }
+  });
   Part rest = part;
   rest.columns = {part.columns.first + panels * kPanelColumns, part.columns.size % kPanelColumns};
   if (rest.columns.size > 0) MultiplyThin(plan, loops, rest);

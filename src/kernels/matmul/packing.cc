@@ -59,25 +59,33 @@ void PackPanel(const Lines& columns, size_t depth, float* panel) {
 
 void PackPanels(const float* matrix, size_t depth, size_t columns, float* packed,
                 ThreadPool* pool) {
-  ForEachPanelRow(depth, columns, pool, [&](size_t k, Range panel) {
-    const auto [first, count] = panel;
-    const float* const from = matrix + k * columns + first;
-    float* const to = packed + first * depth + k * count;
+  ForEachPanelRow(depth, columns, pool, [&](size_t from, size_t to, size_t count) {
     LANEFOLD_NO_UNROLL
-    for (size_t j = 0; j < count; j += 4)
-      StoreUpTo(to + j, LoadUpTo(from + j, count - j), count - j);
+    for (size_t j = 0; j < count; j += 4) {
+      StoreUpTo(packed + to + j, LoadUpTo(matrix + from + j, count - j), count - j);
+    }
   });
+}
+
+std::span<const float> Weights::Stored(Range some_columns, Range chain) const {
+  if (some_columns.size != kPanelColumns) return {};
+  const size_t at = PackedOffset(columns.count, some_columns, chain);
+  const size_t size = chain.size * kPanelColumns;
+  if (halves != nullptr) return {halves + at / 2, size / 2};
+  if (packed != nullptr) return {packed + at, size};
+  return {};
 }
 
 const float* Weights::operator()(Range some_columns, Range chain, float* buffer) const {
   const auto [first, count] = some_columns;
   if (halves != nullptr && count == kPanelColumns) {
-    WidenHalves(halves + (first * depth + chain.first * count) / 2, chain.size * count, buffer);
+    WidenHalves(Stored(some_columns, chain).data(), chain.size * count, buffer);
     return buffer;
   }
-  const Lines lines = packed != nullptr ? Lines::Of(packed + first * depth + chain.first * count,
-                                                    count, depth, true)
-                                        : columns.Part(first, count, chain.first);
+  const Lines lines =
+      packed != nullptr
+          ? Lines::Of(packed + PackedOffset(columns.count, some_columns, chain), count, depth, true)
+          : columns.Part(first, count, chain.first);
   if (count == PanelWidth(count) && lines.line_stride == 1 && lines.k_stride == count)
     return lines.data;
   PackPanel(lines, chain.size, buffer);

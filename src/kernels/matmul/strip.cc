@@ -9,6 +9,9 @@ namespace {
 // some shuffles at the end.
 constexpr size_t kLeastDotRun = 8;
 
+// A few rows would have to fetch more than a cache line in each round, and would wait for it.
+constexpr size_t kMostBytesPerRound = 64;
+
 // Copies one panel's share of a parameter, adding `zero` to it.
 [[gnu::noinline]] void Copy(const float* parameter, Range columns, float zero, F32x4* to) {
   LANEFOLD_NO_UNROLL
@@ -32,8 +35,31 @@ void Strip::Clear() const {
 
 void Strip::SetRows(const Rows& rows, size_t depth) {
   panel_.rows = rows;
+  rounds_ = 0;
+  LANEFOLD_NO_UNROLL
+  for (size_t run = 0; run < rows.runs; ++run) {
+    rounds_ += part_.rows.size / 2 * DivideRoundingUp(rows.lengths[run], kRoundSteps);
+  }
   skips_zeros_ = SuitsSkipping(loops_, rows, part_.rows.size, depth, part_.columns.size);
   if (skips_zeros_) ListNonzeros(rows, part_.rows.size, pairs_);
+}
+
+// The first two rows would otherwise wait for each line of a panel in turn, while the memory would
+// idle during all the others.
+void Strip::PlanFetch(const Weights& weights, Range columns, Range chain) {
+  if (rounds_ == 0) return;
+  const size_t end = part_.columns.first + part_.columns.size;
+  columns.first += columns.size;
+  if (columns.first == end) {
+    columns.first = part_.columns.first;
+    chain.first += chain.size;
+    chain.size = std::min(chain.size, part_.depth.first + part_.depth.size - chain.first);
+  }
+  columns.size = std::min(kPanelColumns, end - columns.first);
+  const std::span<const float> next = weights.Stored(columns, chain);
+  const size_t step = next.size_bytes() / rounds_;
+  panel_.ahead = {reinterpret_cast<const char*>(next.data()),
+                  step <= kMostBytesPerRound ? step : 0};
 }
 
 void Strip::PrepareEpilogue(Range columns) {

@@ -41,6 +41,7 @@ class Strip {
             MultiplyRow(columns, chain, weights.columns);
             continue;
           }
+          PlanFetch(weights, columns, chain);
         }
         MultiplyPanel(columns, chain, weights(columns, chain, buffer));
       }
@@ -53,6 +54,7 @@ class Strip {
 
  private:
   void SetRows(const Rows& rows, size_t depth);
+  void PlanFetch(const Weights& weights, Range columns, Range chain);
   void MultiplyPanel(Range columns, Range chain, const float* weights);
   void MultiplyRow(Range columns, Range chain, const Lines& weights);
   void PreparePanel(Range columns, Range chain, const float* weights);
@@ -64,6 +66,7 @@ class Strip {
   size_t width_;
   Panel panel_;
   size_t offsets_[kStripRows];
+  size_t rounds_;  // Of one full panel.
   bool skips_zeros_;
   SparsePair pairs_[kStripRows / 2];
 };

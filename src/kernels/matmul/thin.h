@@ -55,7 +55,7 @@ struct Streams {
   bool are_halves;
 };
 
-// Sets the sums to those of one chain, as the general loops add it, and moves the pointers past it.
+// Sets the sums to those of one chain, as the general loops add it. It uses up the pointers.
 void MultiplyStreams(Streams& streams, size_t depth);
 
 // Repeats one tile for `count` products. The steps say how many floats each operand and the output

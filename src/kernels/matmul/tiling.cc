@@ -36,6 +36,8 @@ Cuts CutEvenly(size_t extent, size_t limit, size_t unit) {
   return {extent, EvenSize(extent, limit, unit)};
 }
 
+Cuts CutIntoSegments(size_t depth) { return CutEvenly(depth, kSegment, 1); }
+
 // Adds up the segments' products, if any, and applies the epilogue.
 void JoinSegments(const Job& job, const float* partials, size_t segments) {
   for (size_t i = 0; i < job.output_size; ++i) {
@@ -62,11 +64,20 @@ size_t EvenSize(size_t count, size_t limit, size_t unit) {
   return std::min(limit, RoundUp(DivideRoundingUp(count, DivideRoundingUp(count, limit)), unit));
 }
 
+Range ChainAt(size_t depth, size_t k) {
+  const auto piece = [k](Range whole, size_t size) {
+    const size_t before = (k - whole.first) / size * size;
+    return Range{whole.first + before, std::min(size, whole.size - before)};
+  };
+  const Range segment = piece({0, depth}, CutIntoSegments(depth).size);
+  return piece(segment, ChainSize(segment.size, kChain));
+}
+
 void ForEachPart(const Job& job, TileLimits limits, const Machine& machine, const void* multiply,
                  void (*invoke)(const void*, const Part&)) {
   if (job.depth == 0) return JoinSegments(job, nullptr, 0);
 
-  const Cuts depth = CutEvenly(job.depth, kSegment, 1);
+  const Cuts depth = CutIntoSegments(job.depth);
   Cuts rows = CutEvenly(job.rows, limits.rows, 4);
   Cuts columns = CutEvenly(job.columns, limits.columns, kPanelColumns);
   const auto tile_work = [&] { return uint64_t{rows.size} * columns.size * depth.size; };

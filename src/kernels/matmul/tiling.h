@@ -58,14 +58,21 @@ struct Part {
 // `limit`.
 size_t EvenSize(size_t count, size_t limit, size_t unit);
 
+inline size_t ChainSize(size_t depth, size_t limit) {
+  return depth <= limit ? limit : EvenSize(depth, limit, 8);
+}
+
 // Calls `multiply` for each chain of products in `depth`, of at most `limit`.
 template <class Multiply>
 void ForEachChain(Range depth, size_t limit, Multiply multiply) {
-  const size_t step = depth.size <= limit ? limit : EvenSize(depth.size, limit, 8);
+  const size_t step = ChainSize(depth.size, limit);
   for (size_t done = 0; done < depth.size; done += step) {
     multiply(Range{depth.first + done, depth.size - done < step ? depth.size - done : step});
   }
 }
+
+// Returns the chain that holds step `k`, among those that a strip makes of a job's whole `depth`.
+Range ChainAt(size_t depth, size_t k);
 
 // Only the cuts along the depth touch the order of additions, and the depth alone decides them. The
 // others suit the number of threads.
