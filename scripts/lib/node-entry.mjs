@@ -29,7 +29,7 @@ const shareModules = {
 };
 
 /**
- * Puts the libraries' binaries in the bundle. LodePNG's wrapper uses `fs` only to read its own.
+ * Puts the libraries' binaries in the bundle.
  * @type {esbuild.Plugin}
  */
 const embedCodecs = {
@@ -38,13 +38,6 @@ const embedCodecs = {
     build.onResolve({ filter: /\.wasm\?bytes$/ }, (file) =>
       build.resolve(file.path.replace('?bytes', ''), { kind: file.kind, resolveDir: root }),
     );
-    build.onResolve({ filter: /^fs$/ }, ({ importer }) =>
-      importer.includes('@cwasm/lodepng') ? { path: 'fs', namespace: 'lodepng' } : undefined,
-    );
-    build.onLoad({ filter: /./, namespace: 'lodepng' }, () => ({
-      contents: "exports.readFileSync = () => require('@cwasm/lodepng/lodepng.wasm');",
-      resolveDir: root,
-    }));
   },
 };
 

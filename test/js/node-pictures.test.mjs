@@ -1,8 +1,10 @@
 import assert from 'node:assert/strict';
 import { readdirSync, readFileSync } from 'node:fs';
 import { afterEach, beforeEach, describe, test } from 'node:test';
+import { crc32, deflateSync } from 'node:zlib';
 import fc from 'fast-check';
 import * as tf from 'lanefold/node';
+import { runModule } from '../support/node.mjs';
 
 const { decodeBmp, decodeGif, decodeImage, decodeJpeg, decodePng, encodeJpeg, encodePng } = tf.node;
 
@@ -19,6 +21,13 @@ const rgba = (x, y) => [
 ];
 const picture = (pick) => [0, 1, 2].map((y) => [0, 1, 2, 3, 4].map((x) => pick(rgba(x, y))));
 const RGB = picture((pixel) => pixel.slice(0, 3));
+
+function chunk(name, data) {
+  const bytes = Buffer.concat([Buffer.from(`....${name}`), Buffer.from(data), Buffer.alloc(4)]);
+  bytes.writeUInt32BE(data.length);
+  bytes.writeUInt32BE(crc32(bytes.subarray(4, -4)), bytes.length - 4);
+  return bytes;
+}
 
 function assertPixels(tensor, expected, tolerance = 0) {
   assert.equal(tensor.dtype, 'int32');
@@ -116,6 +125,29 @@ test('a picture is one tensor, of any size and on any backend', async () => {
   const onCpu = decodePng(file).dataSync();
   await tf.setBackend('lanefold');
   assert.deepEqual(onCpu, large.dataSync());
+});
+
+test('the codecs give back the memory of a large picture', async () => {
+  const png = read('grey.png').fill(Buffer.of(0, 0, 0x17, 0), 16, 24);
+  png[24] = 1; // The bits in a pixel.
+  const large = Buffer.concat([
+    png.subarray(0, 8),
+    chunk('IHDR', png.subarray(16, 29)),
+    chunk('IDAT', deflateSync(Buffer.alloc(0x1700 * (1 + 0x1700 / 8)))),
+    chunk('IEND', []),
+  ]);
+  const jpeg = read('grey.jpg');
+  const frame = jpeg.indexOf(Buffer.of(0xff, 0xc0));
+  jpeg.fill(0x17, frame + 5, frame + 9);
+  // The ratio keeps the tensors small, and so the backend's heap.
+  const source = `import * as tf from 'lanefold/node';
+    for (const file of ${JSON.stringify([large, jpeg].map((file) => file.toString('hex')))}) {
+      tf.node.decodeJpeg(Buffer.from(file, 'hex'), 1, 8, true, true);
+    }
+    for (let i = 0; i < 3; i++) await new Promise((done) => setTimeout(done, 10, gc()));
+    console.log(String(process.memoryUsage().external));`;
+  const { stdout } = await runModule(source, { flags: ['--expose-gc'] });
+  assert.ok(Number(stdout) < 2 ** 26, stdout);
 });
 
 describe('bad files', () => {

@@ -5,6 +5,7 @@ import encoderGlue, { type MozJPEGModule as Encoder } from '@jsquash/jpeg/codec/
 import encoderBytes from '@jsquash/jpeg/codec/enc/mozjpeg_enc.wasm?bytes';
 import { defaultOptions } from '@jsquash/jpeg/meta.js';
 import { decode as decodeInJavaScript } from 'jpeg-js';
+import { Codec } from './codec.js';
 import { cutShort, type Format, type Raster, type Rgba } from './format.js';
 
 const START_OF_SCAN = 0xda;
@@ -12,49 +13,39 @@ const END_OF_IMAGE = Buffer.of(0xff, 0xd9);
 const isStartOfFrame = (marker: number): boolean =>
   marker >> 4 === 0xc && ![0xc4, 0xc8, 0xcc].includes(marker);
 
-/** One of MozJPEG's two binaries, which starts when it is first used. */
-class Codec<Exports> {
-  /** What it has printed during the last job. */
-  messages: string[] = [];
-  private module?: WebAssembly.Module;
-  private exports?: Exports;
+/** What MozJPEG has printed during the last job. */
+let messages: string[] = [];
 
-  constructor(
-    private readonly glue: (options: object) => Promise<Exports>,
-    private readonly bytes: Uint8Array<ArrayBuffer>,
-  ) {}
-
-  run<Result>(job: (exports: Exports) => Result): Result {
-    this.messages = [];
-    this.exports ??= this.start();
-    try {
-      return job(this.exports);
-    } catch (cause) {
-      // It exits on an error, and frees nothing.
-      this.exports = undefined;
-      throw new Error(this.messages.at(-1) ?? (cause as Error).message, { cause });
-    }
-  }
-
-  /** Given an instance at once, the glue has added the exports to its options when it returns. */
-  private start(): Exports {
-    this.module ??= new WebAssembly.Module(this.bytes);
-    const { module } = this;
+/** Gives a function that runs a job in one of MozJPEG's two binaries. */
+function runnerOf<Exports>(
+  glue: (options: object) => Promise<Exports>,
+  bytes: Uint8Array<ArrayBuffer>,
+): <Result>(job: (exports: Exports) => Result) => Result {
+  const codec = new Codec(bytes, (link) => {
     const options = {
-      printErr: (message: string) => this.messages.push(message),
+      printErr: (message: string) => messages.push(message),
       instantiateWasm(imports: WebAssembly.Imports, done: (instance: unknown) => void) {
-        const instance = new WebAssembly.Instance(module, imports);
+        const instance = link(imports);
         done(instance);
         return instance.exports;
       },
     };
-    this.glue(options);
+    // Given an instance at once, the glue has added the exports to its options when it returns.
+    glue(options);
     return options as Exports;
-  }
+  });
+  return (job) => {
+    messages = [];
+    try {
+      return codec.run(job);
+    } catch (cause) {
+      throw new Error(messages.at(-1) ?? (cause as Error).message, { cause });
+    }
+  };
 }
 
-const decoder = new Codec<Decoder>(decoderGlue, decoderBytes);
-const encoder = new Codec<Encoder>(encoderGlue, encoderBytes);
+const runDecoder = runnerOf<Decoder>(decoderGlue, decoderBytes);
+const runEncoder = runnerOf<Encoder>(encoderGlue, encoderBytes);
 
 /** Where the frame's header and the first scan start. Skipping whole segments passes by thumbnails. */
 function findSegments(file: Buffer): { frame: number; scan: number } {
@@ -79,9 +70,9 @@ function decodeCmyk(file: Buffer): Rgba {
 }
 
 function decode(file: Buffer, recovers = false): Rgba {
-  const image = decoder.run((mozjpeg) => mozjpeg.decode(file as Buffer<ArrayBuffer>, false));
+  const image = runDecoder((mozjpeg) => mozjpeg.decode(file as Buffer<ArrayBuffer>, false));
   // It fills in what is missing, and only warns. Stray bytes between segments do no harm.
-  const damage = decoder.messages.find((text) => /^(Premature|Corrupt(?!.*extraneous))/.test(text));
+  const damage = messages.find((text) => /^(Premature|Corrupt(?!.*extraneous))/.test(text));
   if (damage && !recovers) throw new Error(damage);
   return (image as ImageData).data;
 }
@@ -147,7 +138,7 @@ export function encodeJpeg(raster: Raster, options: JpegOptions): Uint8Array {
     auto_subsample: false,
     chroma_subsample: options.chromaDownsampling && channels === 3 ? 2 : 1,
   };
-  const file = encoder.run((mozjpeg) => mozjpeg.encode(rgba, width, height, settings));
+  const file = runEncoder((mozjpeg) => mozjpeg.encode(rgba, width, height, settings));
   const head = Buffer.from(file.subarray(0, JFIF_END));
   head[13] = options.densityUnit === 'in' ? 1 : 2;
   head.writeUInt16BE(options.xDensity, 14);
