@@ -106,6 +106,20 @@ test("a JPEG's thumbnail and stray bytes between its segments are passed by", ()
   assert.throws(() => decodeImage(odd.subarray(0, -10)), /cut short/);
 });
 
+test("flaws in a PNG's metadata are passed by", () => {
+  const file = read('rgba.png');
+  const flawed = [
+    chunk('tEXt', Buffer.from('a\0b')).fill(0, 11), // Its checksum is wrong.
+    chunk('iCCP', Buffer.from('profile\0\0not deflated')),
+    chunk('pHYs', [1, 2]),
+    chunk('tRNS', [0, 0, 0, 0, 0, 0]), // It is forbidden beside an alpha channel.
+  ];
+  for (const extra of flawed) {
+    const odd = Buffer.concat([file.subarray(0, 33), extra, file.subarray(33)]);
+    assertPixels(decodePng(odd), decodePng(file).arraySync());
+  }
+});
+
 test('ratio divides the sides, rounding up', () => {
   const file = read('rgb.jpg');
   const means = tf.avgPool(decodeJpeg(file).toFloat(), 2, 2, 'same');

@@ -4,6 +4,7 @@ import { encode, type PngEncoderOptions } from 'fast-png';
 import { Codec } from './codec.js';
 import { cutShort, type Format, type Raster, type Rgba } from './format.js';
 
+const SIGNATURE = '\x89PNG\r\n\x1a\n';
 const PALETTE = 3;
 /** By the header's colour type. */
 const CHANNELS: Record<number, number> = { 0: 1, 2: 3, [PALETTE]: 3, 4: 2, 6: 4 };
@@ -39,28 +40,42 @@ function decode(file: Buffer): Rgba {
   });
 }
 
-function chunkNames(file: Buffer): Set<string> {
-  const names = new Set<string>();
-  for (let at = 8; at + 12 <= file.length && !names.has('IEND'); at += 12 + file.readUInt32BE(at)) {
-    names.add(file.toString('latin1', at + 4, at + 8));
+interface Chunk {
+  name: string;
+  bytes: Buffer;
+}
+
+function chunksOf(file: Buffer): Chunk[] {
+  const chunks: Chunk[] = [];
+  for (let at = SIGNATURE.length; at + 12 <= file.length && chunks.at(-1)?.name !== 'IEND'; ) {
+    const bytes = file.subarray(at, at + 12 + file.readUInt32BE(at));
+    chunks.push({ name: bytes.toString('latin1', 4, 8), bytes });
+    at += bytes.length;
   }
-  return names;
+  return chunks;
 }
 
 export const PNG: Format = {
   name: 'PNG',
-  signature: '\x89PNG\r\n\x1a\n',
+  signature: SIGNATURE,
   open(file) {
-    const chunks = chunkNames(file);
-    if (chunks.has('CgBI')) throw new Error("it is in Apple's own variant of the format");
+    const chunks = chunksOf(file);
+    const has = (wanted: string): boolean => chunks.some(({ name }) => name === wanted);
+    if (has('CgBI')) throw new Error("it is in Apple's own variant of the format");
     const colorType = file[25];
     return {
       width: file.readUInt32BE(16),
       height: file.readUInt32BE(20),
-      channels: colorType === PALETTE && chunks.has('tRNS') ? 4 : CHANNELS[colorType],
+      channels: colorType === PALETTE && has('tRNS') ? 4 : CHANNELS[colorType],
       decode() {
-        if (!chunks.has('IEND')) throw cutShort();
-        return decode(file);
+        if (!has('IEND')) throw cutShort();
+        // LodePNG would refuse a file for a flaw in its metadata, of which libpng only warns. A name
+        // starts with a capital if the pixels need that chunk.
+        const needed = chunks.filter(
+          ({ name }) => /^[A-Z]/.test(name) || (name === 'tRNS' && colorType <= PALETTE),
+        );
+        const signature = file.subarray(0, SIGNATURE.length);
+        return decode(Buffer.concat([signature, ...needed.map(({ bytes }) => bytes)]));
       },
     };
   },
