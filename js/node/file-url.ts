@@ -1,9 +1,17 @@
+import { isUtf8 } from 'node:buffer';
 import { existsSync } from 'node:fs';
 import nodePath from 'node:path';
-import { unescape as decodeEscapes } from 'node:querystring';
 
 export const isFileUrl = (url: unknown): url is string =>
   typeof url === 'string' && /^file:\//i.test(url);
+
+/** What does not spell UTF-8 is no escape, as in `100%data`. */
+function decodeEscapes(text: string): string {
+  return text.replace(/(%[\da-f]{2})+/gi, (escapes) => {
+    const bytes = Buffer.from(escapes.replaceAll('%', ''), 'hex');
+    return isUtf8(bytes) ? bytes.toString() : escapes;
+  });
+}
 
 /**
  * The absolute path that a `file:` URL names. For tfjs-node, whatever follows `file://` is a path as

@@ -111,7 +111,7 @@ describe('paths', () => {
   };
   for (const [name, form] of Object.entries(forms)) {
     test(name, async () => {
-      const [folder, model] = [path.join(newFolder(), 'my modèle #1? 100%'), dense()];
+      const [folder, model] = [path.join(newFolder(), 'my modèle #1? 100%data 5%'), dense()];
       await model.save(form(folder));
       assert.ok(fs.existsSync(`${folder}/weights.bin`));
       const loaded = await tf.loadLayersModel(form(`${folder}/model.json`));
