@@ -1,5 +1,5 @@
 import { existsSync, renameSync, statSync } from 'node:fs';
-import { mkdir, mkdtemp, rm, writeFile } from 'node:fs/promises';
+import { chmod, mkdir, mkdtemp, rm, writeFile } from 'node:fs/promises';
 import path from 'node:path';
 import { io } from '@tensorflow/tfjs';
 import { classOf } from '../common/options.js';
@@ -46,8 +46,12 @@ export async function saveModel(
   await mkdir(folder, { recursive: true });
   const draft = await mkdtemp(path.join(folder, '.saving-'));
   try {
-    await writeFile(path.join(draft, WEIGHTS), parts, { flush: true });
-    await writeFile(path.join(draft, MODEL), json, { flush: true });
+    for (const [name, contents] of Object.entries({ [WEIGHTS]: parts, [MODEL]: json })) {
+      await writeFile(path.join(draft, name), contents, { flush: true });
+      // The permissions stay as they would if the earlier file were overwritten.
+      const earlier = statSync(path.join(folder, name), { throwIfNoEntry: false });
+      if (earlier?.isFile()) await chmod(path.join(draft, name), earlier.mode);
+    }
     publish(draft, folder);
   } catch (cause) {
     throw new Error(`Cannot save the model in ${folder}: ${(cause as Error).message}`, { cause });

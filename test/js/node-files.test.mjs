@@ -194,6 +194,14 @@ describe('saving', () => {
     assert.equal(fs.readFileSync(`${folder}/weights.bin`, 'utf8'), 'earlier');
   });
 
+  test('over private files keeps them private', async () => {
+    const folder = newFolder();
+    const files = ['model.json', 'weights.bin'].map((name) => path.join(folder, name));
+    for (const file of files) fs.writeFileSync(file, 'earlier', { mode: 0o600 });
+    await dense().save(`file://${folder}`);
+    for (const file of files) assert.equal(fs.statSync(file).mode & 0o777, 0o600);
+  });
+
   test('several models at once leaves one of them', async () => {
     const [folder, models] = [newFolder(), [1, 2, 3, 4, 5].map(dense)];
     await Promise.all(models.map((model) => model.save(`file://${folder}`)));
