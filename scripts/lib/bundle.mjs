@@ -13,8 +13,11 @@ const sources = path.join(root, 'js');
 /** @param {string} name A binary's, as it is imported. */
 const shipped = (name) => shippedBinary(path.basename(name, '.wasm'));
 
+/** A `memLevel` below the default makes shorter blocks, whose codes fit wasm better. */
+const GZIP = { level: 9, memLevel: 6 };
+
 /** @param {string} name */
-const embedded = (name) => gzipSync(shipped(name).bytes, { level: 9 }).toString('base64');
+const embedded = (name) => gzipSync(shipped(name).bytes, GZIP).toString('base64');
 
 /**
  * The `Binary` of js/loader/binary.ts.
