@@ -66,7 +66,8 @@ lanefold_add_embind_module(lanefold ${backend_sources})
 # module's references to its own definitions, so that it imports no table of addresses.
 add_executable(fma wasm/backend/loops.cc src/kernels/depthwise/loops.cc src/kernels/matmul/loops.cc
   src/kernels/matmul/direct.cc src/kernels/matmul/dots.cc src/kernels/matmul/scaled_sums.cc
-  src/kernels/matmul/streams.cc)
+  src/kernels/matmul/streams.cc
+  src/kernels/winograd/loops.cc)
 set_target_properties(fma PROPERTIES SUFFIX .wasm)
 target_include_directories(fma PRIVATE ${PROJECT_SOURCE_DIR})
 target_compile_options(fma PRIVATE ${lanefold_warnings} -fPIC -mrelaxed-simd)

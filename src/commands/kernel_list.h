@@ -43,6 +43,7 @@
 #include "src/kernels/sort/quantile.h"
 #include "src/kernels/sort/topk.h"
 #include "src/kernels/train/adam.h"
+#include "src/kernels/winograd/filter.h"
 
 namespace lanefold {
 
@@ -103,6 +104,7 @@ using AllKernelList = KernelList<
     IntegerMatMulCommand,
     QuantizeWeightsCommand,
     QuantizedProductCommand,
+    TransformFilterCommand,
     ConvCommand,
     ConvInputGradientCommand,
     ConvFilterGradientCommand,

@@ -131,8 +131,10 @@ class Recording : public CommandBuilder {
     const auto outputs = [&](size_t extent) {
       return (extent + 2 * window.padding - (taps - 1) * window.dilation - 1) / window.stride + 1;
     };
-    return Result({x.shape[0], outputs(x.shape[1]), outputs(x.shape[2]),
+    const Node result = Result({x.shape[0], outputs(x.shape[1]), outputs(x.shape[2]),
                    depthwise ? channels * width : width});
+    if (!depthwise) Word(1);
+    return result;
   }
   Node Pointwise(const Node& x, size_t width) { return Convolve(x, false, 1, width, {1, 1, 0}); }
   Node MatMul(const Node& a, const Node& b) {

@@ -9,6 +9,7 @@
 #include <cstdint>
 
 #include "src/kernels/depthwise/loops.h"
+#include "src/kernels/winograd/loops.h"
 
 namespace lanefold {
 
@@ -17,6 +18,7 @@ extern "C" EMSCRIPTEN_KEEPALIVE uintptr_t lanefold_loop(size_t index) {
   const struct {
     matmul::Loops dense = matmul::GetLoops();
     depthwise::Loops depthwise = depthwise::GetLoops();
+    winograd::Loops winograd = winograd::GetLoops();
   } loops;
   const auto slots = std::bit_cast<std::array<uintptr_t, sizeof loops / sizeof(uintptr_t)>>(loops);
   return index < slots.size() ? slots[index] : 0;

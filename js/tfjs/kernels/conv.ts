@@ -29,6 +29,7 @@ import {
   type WindowAttrs,
   windowFields,
 } from './window.js';
+import { tileSideFor, transformedFilter } from './winograd.js';
 
 const spatialAxes = ({ axes }: Geometry, first: number): number[] => axes.map((_, i) => first + i);
 
@@ -59,11 +60,12 @@ function writeChannelsLast(
   runTranspose(call, { input, permutation, output });
 }
 
-/** Dense or depthwise. The two have commands with the same fields, but for packed weights. */
+/** Dense or depthwise. The two have commands with the same fields, but for those of speed. */
 interface Family {
   rank: 2 | 3;
   outputChannels(filter: readonly number[], op: string): number;
   pack?: typeof packedWeights;
+  tileSide?: typeof tileSideFor;
   forward: typeof runConv;
   inputGradient: typeof runConvInputGradient;
   filterGradient: typeof runConvFilterGradient;
@@ -73,6 +75,7 @@ const DENSE_2D: Family = {
   rank: 2,
   outputChannels: (filter) => filter[filter.length - 1],
   pack: packedWeights,
+  tileSide: tileSideFor,
   forward: runConv,
   inputGradient: runConvInputGradient,
   filterGradient: runConvFilterGradient,
@@ -139,11 +142,14 @@ const forward = (
       );
       return result.tensor;
     }
-    const packed = family.pack?.(call, inputs.filter, filter, input);
+    const tileSide = family.tileSide?.(geometry, filter.shape, 'outputs') ?? 1;
+    const packed = tileSide > 1
+      ? transformedFilter(call, inputs.filter, filter, tileSide)
+      : family.pack?.(call, inputs.filter, filter, input);
     const window = windowFields(geometry);
     withEpilogue(call, inputs, attrs, result, geometry.channelsFirst, (epilogue) =>
       writeChannelsLast(call, geometry, result, (output) =>
-        family.forward(call, { input, filter, packed, window, epilogue, output }),
+        family.forward(call, { input, filter, packed, window, epilogue, output, tileSide }),
       ),
     );
     return result.tensor;
@@ -191,6 +197,7 @@ const inputGradient = (
         filter: call.input(filter, 'float32'),
         window: windowFields(geometry),
         inputGradient: output,
+        tileSide: family.tileSide?.(geometry, filter.shape, 'extent') ?? 1,
       }),
     );
     return result.tensor;

@@ -4,6 +4,7 @@
 #include "src/kernels/matmul/matmul.h"
 #include "src/kernels/matmul/packing.h"
 #include "src/kernels/matmul/strip.h"
+#include "src/kernels/winograd/winograd.h"
 
 namespace lanefold {
 namespace {
@@ -20,6 +21,11 @@ bool WindowsAreDenseRows(const Window& window) {
     images &= axis->taps == axis->extent && axis->dilation == 1 && axis->outputs == 1;
   }
   return pixels || images;
+}
+
+winograd::Layer TiledLayer(const ConvCommand& conv) {
+  const ConvShape shape = ConvShape::Of(conv.input, conv.filter, conv.window, conv.output);
+  return {conv.tile_side, shape.batch, shape.window, shape.in_channels, shape.out_channels};
 }
 
 }  // namespace
@@ -40,11 +46,15 @@ ConvShape ConvShape::Of(const Tensor& input, const Tensor& filter, const WindowF
 }
 
 bool ConvCommand::Check() const {
-  return ConvShape::Fits(input, filter, window, output) && epilogue.Check(output) &&
-         (!packed || packed.size == filter.size);
+  if (!ConvShape::Fits(input, filter, window, output) || !epilogue.Check(output)) return false;
+  if (tile_side == 1) return !packed || packed.size == filter.size;
+  const winograd::Layer layer = TiledLayer(*this);
+  return layer.Check() && (!packed || packed.size == winograd::TransformedFloats(
+                                                         tile_side, layer.channels, layer.columns));
 }
 
-uint64_t ConvCommand::ScratchBytes(size_t /*threads*/) const {
+uint64_t ConvCommand::ScratchBytes(size_t threads) const {
+  if (tile_side != 1) return TiledLayer(*this).ScratchBytes(threads);
   return matmul::ScratchBytes(output.size,
                               ConvShape::Of(input, filter, window, output).OutputDepth());
 }
@@ -56,14 +66,19 @@ void ConvCommand::Run(const Context& context) const {
   const size_t pixels = shape.batch * shape.window.output_pixels();
   const size_t width = shape.out_channels;
   const size_t depth = shape.OutputDepth();
+  const Weights weights = {Lines::Of(filter.data(), width, depth, true), depth,
+                           tile_side == 1 ? packed.data() : nullptr};
+  if (tile_side != 1 && TiledLayer(*this).Run(input.data(), {shape.in_channels, width, weights},
+                                              packed.data(), finish, output.data(), context)) {
+    return;
+  }
   // For more than two columns, every way of MatMul's adds in the order of the strips below.
   if (width > 2 && WindowsAreDenseRows(shape.window)) {
     return MatMul({{}, {}, pixels, width, depth, false, false}, input.data(), filter.data(),
-                  packed.data(), finish, output.data(), machine);
+                  weights.packed, finish, output.data(), machine);
   }
 
   const conv::Windows windows = {input.data(), shape.in_channels, shape.window};
-  const Weights weights = {Lines::Of(filter.data(), width, depth, true), depth, packed.data()};
   const Job job = {1, pixels, width, depth, output.data(), output.size, finish};
   ForEachPart(job, kStripLimits, machine, [&](const Part& part) {
     conv::Patches patches;

@@ -5,6 +5,8 @@
 //
 // The input is [batch, extents…, in_channels], the filter [taps…, in_channels, out_channels] and
 // the output [batch, outputs…, out_channels]. All three are of rank 4, or all of rank 5.
+//
+// A `tile_side` of 2 or 4 asks for Winograd's method instead, which has a bound of its own.
 #pragma once
 
 #include <cstddef>
@@ -19,10 +21,12 @@ namespace lanefold {
 struct ConvCommand {
   Input<float> input;
   Input<float> filter;
-  Optional<Input<float>> packed;  // The filter, from PackWeightsCommand.
+  // The filter, from PackWeightsCommand, or for larger tiles from TransformFilterCommand.
+  Optional<Input<float>> packed;
   WindowFields window;
   EpilogueFields epilogue;
   Output<float> output;
+  size_t tile_side = 1;
 
   bool Check() const;
   uint64_t ScratchBytes(size_t threads) const;
@@ -35,6 +39,7 @@ struct ConvInputGradientCommand {
   Input<float> filter;
   WindowFields window;
   Output<float> input_gradient;
+  size_t tile_side = 1;
 
   bool Check() const;
   uint64_t ScratchBytes(size_t threads) const;

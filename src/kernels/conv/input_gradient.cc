@@ -8,6 +8,7 @@
 #include "src/kernels/conv/patches.h"
 #include "src/kernels/matmul/packing.h"
 #include "src/kernels/matmul/strip.h"
+#include "src/kernels/winograd/winograd.h"
 
 namespace lanefold {
 namespace {
@@ -127,6 +128,11 @@ void MultiplyPhase(const ConvShape& shape, const Phase& phase, const float* outp
                  });
 }
 
+// With a stride of 1 there is a single phase.
+winograd::Layer TiledLayer(const ConvShape& shape, size_t tile_side) {
+  return {tile_side, shape.batch, Phase(shape, 0).window(), shape.out_channels, shape.in_channels};
+}
+
 }  // namespace
 
 size_t ConvShape::InputGradientDepth() const {
@@ -138,13 +144,17 @@ size_t ConvShape::InputGradientDepth() const {
 }
 
 bool ConvInputGradientCommand::Check() const {
-  return ConvShape::Fits(input_gradient, filter, window, output_gradient);
+  if (!ConvShape::Fits(input_gradient, filter, window, output_gradient)) return false;
+  const ConvShape shape = ConvShape::Of(input_gradient, filter, window, output_gradient);
+  const winograd::Layer forward = {tile_side, shape.batch, shape.window, shape.in_channels,
+                                   shape.out_channels};
+  return tile_side == 1 || (forward.Check() && input_gradient.size > 0);
 }
 
-uint64_t ConvInputGradientCommand::ScratchBytes(size_t /*threads*/) const {
-  return matmul::ScratchBytes(
-      input_gradient.size,
-      ConvShape::Of(input_gradient, filter, window, output_gradient).InputGradientDepth());
+uint64_t ConvInputGradientCommand::ScratchBytes(size_t threads) const {
+  const ConvShape shape = ConvShape::Of(input_gradient, filter, window, output_gradient);
+  if (tile_side != 1) return TiledLayer(shape, tile_side).ScratchBytes(threads);
+  return matmul::ScratchBytes(input_gradient.size, shape.InputGradientDepth());
 }
 
 void ConvInputGradientCommand::Run(const Context& context) const {
@@ -153,6 +163,18 @@ void ConvInputGradientCommand::Run(const Context& context) const {
   const size_t phases = PhaseCount(shape.window.depth) * PhaseCount(shape.window.height) *
                         PhaseCount(shape.window.width);
   const Epilogue nothing;
+  if (tile_side != 1) {
+    const Phase phase(shape, 0);
+    const auto panels = [&](Range columns, Range chain, float* buffer) {
+      phase.Pack(filter.data(), columns, chain, buffer);
+      return buffer;
+    };
+    const winograd::Filter reversed(shape.out_channels, shape.in_channels, panels);
+    if (TiledLayer(shape, tile_side)
+            .Run(output_gradient.data(), reversed, nullptr, nothing, input_gradient.data(), context)) {
+      return;
+    }
+  }
   const Job job = {.products = phases,
                    .rows = shape.batch * Phase(shape, 0).window().output_pixels(),
                    .columns = shape.in_channels,
