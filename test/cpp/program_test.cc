@@ -132,7 +132,7 @@ class Recording : public CommandBuilder {
       return (extent + 2 * window.padding - (taps - 1) * window.dilation - 1) / window.stride + 1;
     };
     const Node result = Result({x.shape[0], outputs(x.shape[1]), outputs(x.shape[2]),
-                   depthwise ? channels * width : width});
+                                depthwise ? channels * width : width});
     if (!depthwise) Word(1);
     return result;
   }

@@ -143,9 +143,10 @@ const forward = (
       return result.tensor;
     }
     const tileSide = family.tileSide?.(geometry, filter.shape, 'outputs') ?? 1;
-    const packed = tileSide > 1
-      ? transformedFilter(call, inputs.filter, filter, tileSide)
-      : family.pack?.(call, inputs.filter, filter, input);
+    const packed =
+      tileSide > 1
+        ? transformedFilter(call, inputs.filter, filter, tileSide)
+        : family.pack?.(call, inputs.filter, filter, input);
     const window = windowFields(geometry);
     withEpilogue(call, inputs, attrs, result, geometry.channelsFirst, (epilogue) =>
       writeChannelsLast(call, geometry, result, (output) =>

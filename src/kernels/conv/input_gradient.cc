@@ -171,7 +171,8 @@ void ConvInputGradientCommand::Run(const Context& context) const {
     };
     const winograd::Filter reversed(shape.out_channels, shape.in_channels, panels);
     if (TiledLayer(shape, tile_side)
-            .Run(output_gradient.data(), reversed, nullptr, nothing, input_gradient.data(), context)) {
+            .Run(output_gradient.data(), reversed, nullptr, nothing, input_gradient.data(),
+                 context)) {
       return;
     }
   }

@@ -43,7 +43,8 @@ class Inputs {
   size_t width_;
   const float* pixels_[kLines][kTablePitch];
   // The sum of each pixel's magnitudes, and the same with each channel times its gain. The first
-  // would miss a spike in a channel of small values and large weights, and the second one beside it.
+  // would miss a spike in a channel of small values and large weights, and the second one beside
+  // it.
   Sizes plain_;
   Sizes weighted_;
 };

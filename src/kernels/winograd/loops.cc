@@ -209,9 +209,8 @@ void Multiply(const Products& products) {
 }  // namespace
 
 Loops GetLoops() {
-  return {{TransformInput<2>, TransformOutput<2>},
-          {TransformInput<4>, TransformOutput<4>},
-          Multiply};
+  return {
+      {TransformInput<2>, TransformOutput<2>}, {TransformInput<4>, TransformOutput<4>}, Multiply};
 }
 
 }  // namespace lanefold::winograd

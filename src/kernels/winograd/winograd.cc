@@ -30,8 +30,7 @@ struct Grid {
         across(DivideRoundingUp(layer.window.width.outputs, layer.side)),
         tiles(layer.batch * down * across),
         // An odd number of groups spreads the tiles over the cache's sets.
-        tile_floats((DivideRoundingUp(layer.channels, kGroup) | 1) *
-                    GroupFloats(layer.side)) {}
+        tile_floats((DivideRoundingUp(layer.channels, kGroup) | 1) * GroupFloats(layer.side)) {}
 
   // The scratch of one thread.
   size_t BlockFloats() const { return std::min(tiles, kBlockTiles) * tile_floats; }
@@ -79,7 +78,8 @@ struct Block {
     const size_t width = std::min(layer.side, area.pixels.size - x);
     const bool is_doubtful = inputs.IsDoubtful(x);
     if (x == 0 || block.stretches.back().is_doubtful != is_doubtful) {
-      block.stretches.push_back({{area.image, area.lines, {area.pixels.first + x, 0}}, is_doubtful});
+      block.stretches.push_back(
+          {{area.image, area.lines, {area.pixels.first + x, 0}}, is_doubtful});
     }
     block.stretches.back().area.pixels.size += width;
     if (is_doubtful) continue;
@@ -172,24 +172,24 @@ bool Layer::Check() const {
   const auto slides = [](const WindowAxis& axis) {
     return axis.taps == 3 && axis.stride == 1 && axis.dilation == 1;
   };
-  return Takes(side, channels, columns) && slides(height) && slides(width) &&
-         depth.extent == 1 && depth.taps == 1 && depth.outputs == 1 && depth.padding == 0;
+  return Takes(side, channels, columns) && slides(height) && slides(width) && depth.extent == 1 &&
+         depth.taps == 1 && depth.outputs == 1 && depth.padding == 0;
 }
 
 uint64_t Layer::ScratchBytes(size_t threads) const {
   return kCacheLine + uint64_t{threads} * Grid(*this).BlockFloats() * sizeof(float);
 }
 
-bool Layer::Run(const float* input, const Filter& filter, const float* transformed, const Epilogue& epilogue,
-                float* output, const Context& context) const {
+bool Layer::Run(const float* input, const Filter& filter, const float* transformed,
+                const Epilogue& epilogue, float* output, const Context& context) const {
   float own_survey[SurveyFloats(kMaxChannels)];
   if (transformed == nullptr) Survey(filter, own_survey);
   const float* const survey = transformed != nullptr ? transformed : own_survey;
   if (survey[0] == 0) return false;
 
   const Grid grid(*this);
-  const Job job = {*this, grid, {input, channels, window},     filter, survey, transformed, epilogue, SplitEpilogue(epilogue),
-                   output, GetLoops()};
+  const Job job = {*this,       grid,     {input, channels, window}, filter, survey,
+                   transformed, epilogue, SplitEpilogue(epilogue),   output, GetLoops()};
   const size_t skipped = -reinterpret_cast<uintptr_t>(context.scratch.data) % kCacheLine;
   float* const scratch = static_cast<float*>(context.scratch.data) + skipped / sizeof(float);
   const size_t threads =

@@ -2,8 +2,8 @@
 // square tiles, and a transformed tile takes 16 or 36 multiplications for each pair of channels,
 // where the direct loop takes 36 or 144.
 //
-// A tile's bits depend on its own pixels, the filter and the side of the tiles, and on nothing else.
-// docs/convolution.md states the error.
+// A tile's bits depend on its own pixels, the filter and the side of the tiles, and on nothing
+// else. docs/convolution.md states the error.
 #pragma once
 
 #include <cstddef>
@@ -29,8 +29,8 @@ struct Layer {
 
   // `transformed` is null, or from TransformFilterCommand. It changes the speed and never the
   // result. If the filter's values do not suit the method, this writes nothing and returns false.
-  bool Run(const float* input, const Filter& filter, const float* transformed, const Epilogue& epilogue, float* output,
-           const Context& context) const;
+  bool Run(const float* input, const Filter& filter, const float* transformed,
+           const Epilogue& epilogue, float* output, const Context& context) const;
 };
 
 }  // namespace lanefold::winograd
