@@ -6,6 +6,7 @@
 #include <string>
 
 #include "src/kernels/matmul/packing.h"
+#include "src/kernels/winograd/filter.h"
 #include "test/cpp/run_command.h"
 #include "test/cpp/support.h"
 #include "test/cpp/window_support.h"
@@ -293,6 +294,57 @@ TEST(Conv, ErrorDoesNotGrowWithTheFilterOrTheBatch) {
   expect_near(tenths(Picture(1, {.extent = 9, .taps = 8, .outputs = 2}, 64, 3)).output, 4096);
   constexpr size_t kImages = kSlowRunner ? 1000 : 4000;
   expect_near(tenths(Picture(kImages, Same(10, 1), 1, 3)).filter, kImages * 100);
+}
+
+// The output and the input's gradient, by Winograd's method.
+Tensors ByTiles(const ConvShape& s, const Tensors& given, size_t side, ThreadPool* pool,
+                bool keeps_transform) {
+  const Guarded input(given.input), filter(given.filter), gradient(given.output);
+  const Guarded<float> kept(winograd::TransformedFloats(side, s.in_channels, s.out_channels));
+  const Guarded<float> output(gradient.size()), input_gradient(input.size());
+  RunCommand(TransformFilterCommand{Over(filter), s.in_channels, s.out_channels, side, Over(kept)},
+             pool);
+  RunCommand(ConvCommand{AsInput(s, input.data()),
+                         AsFilter(s, filter.data()),
+                         Over(keeps_transform ? kept.data() : nullptr, {kept.size()}),
+                         FieldsOf(s.window),
+                         {},
+                         AsOutput(s, output.data()),
+                         side},
+             pool);
+  RunCommand(ConvInputGradientCommand{AsOutput(s, gradient.data()), AsFilter(s, filter.data()),
+                                      FieldsOf(s.window), AsInput(s, input_gradient.data()), side},
+             pool);
+  return {input_gradient.ToVector(), {}, output.ToVector()};
+}
+
+TEST(Conv, TilesAreNearTheDirectLoopAndAlwaysHaveTheSameBits) {
+  ServedPool pool(2);
+  Random random(5);
+  Digest digest;
+  const auto axis = [&](size_t most) {
+    const size_t extent = 1 + random.Below(most);
+    return WindowAxis{extent, 3, 1, 1, random.Below(4), 1 + random.Below(extent + 4)};
+  };
+  for (size_t i = 0; i < 40; ++i) {
+    const bool is_wide = i % 8 < 2;
+    const ConvShape shape = {1 + random.Below(2),
+                             {{}, axis(12), axis(is_wide ? 300 : 16)},
+                             1 + random.Below(is_wide ? 12 : 80),
+                             1 + random.Below(is_wide ? 12 : 80)};
+    SCOPED_TRACE(Describe(shape));
+    const Tensors given = RandomTensors(shape, random);
+    const size_t side = i % 2 == 0 ? 2 : 4;
+    const Tensors alone = ByTiles(shape, given, side, nullptr, false);
+    ExpectEqual(ByTiles(shape, given, side, pool.get(), true), alone);
+    const Tensors direct = Compute(shape, given);
+    for (const auto member : {&Tensors::input, &Tensors::output}) {
+      const Floats& actual = alone.*member;
+      for (size_t j = 0; j < actual.size(); ++j) ASSERT_NEAR(actual[j], (direct.*member)[j], 3e-4);
+      digest.Add(actual);
+    }
+  }
+  digest.Report("winograd");
 }
 
 TEST(Conv, SameBits) {

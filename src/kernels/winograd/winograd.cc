@@ -191,7 +191,8 @@ bool Layer::Run(const float* input, const Filter& filter, const float* transform
   const Job job = {*this,       grid,     {input, channels, window}, filter, survey,
                    transformed, epilogue, SplitEpilogue(epilogue),   output, GetLoops()};
   const size_t skipped = -reinterpret_cast<uintptr_t>(context.scratch.data) % kCacheLine;
-  float* const scratch = static_cast<float*>(context.scratch.data) + skipped / sizeof(float);
+  auto* const scratch =
+      reinterpret_cast<float*>(static_cast<std::byte*>(context.scratch.data) + skipped);
   const size_t threads =
       std::min(context.pool != nullptr ? context.pool->workers() + 1 : 1,
                (context.scratch.bytes - skipped) / sizeof(float) / grid.BlockFloats());
