@@ -98,3 +98,29 @@ test('regions of zeros, extreme scales and odd filters lose nothing', () => {
   const masked = tf.mul(filter, tf.tensor([1, 1, 1, 1, 0, 0, 0, 0, 0], [3, 3, 1, 1]));
   assertNear(same, x, masked, 0);
 });
+
+test("an output's error is within its bound, against the magnitudes of its tile", () => {
+  // Channels and weights of many scales, with the alternating signs that the transforms amplify most.
+  const spread = (shape, seed) => tf.exp(tf.mul(normal(shape, seed), 2));
+  const signs = tf.pow(
+    -1,
+    tf.add(tf.range(0, 24).reshape([24, 1, 1]), tf.range(0, 24).reshape([24, 1])),
+  );
+  const x = tf
+    .abs(normal([1, 24, 24, 64], 10))
+    .mul(signs)
+    .mul(spread([64], 11));
+  const filter = normal([3, 3, 64, 16], 12).mul(tf.sqrt(tf.sqrt(spread([64, 1], 13))));
+  const border = [0, 1, 1, 0].map((width) => [width, width]);
+  const peaks = tf.image.resizeNearestNeighbor(
+    tf.maxPool(tf.abs(x).pad(border), 6, 4, 'valid'),
+    [24, 24],
+  );
+  const magnitudes = same(peaks, tf.abs(filter).sum([0, 1], true)).dataSync();
+  const expected = directly(() => same(x, filter));
+  const errors = same(x, filter)
+    .dataSync()
+    .map((y, i) => Math.abs(y - expected[i]) / magnitudes[i]);
+  const worst = Math.max(...errors);
+  assert.ok(worst > 0 && worst <= 2 ** -9, `${worst}`);
+});
