@@ -124,3 +124,15 @@ test("an output's error is within its bound, against the magnitudes of its tile"
   const worst = Math.max(...errors);
   assert.ok(worst > 0 && worst <= 2 ** -9, `${worst}`);
 });
+
+test('a spike does not hide among many channels, and a sparse filter gives exact zeros', () => {
+  const centre = tf.tensor([0, 0, 0, 0, 1, 0, 0, 0, 0], [3, 3, 1, 1]);
+  const wide = tf.relu(normal([1, 12, 12, 512], 14));
+  const nearIdentity = centre.mul(tf.eye(512)).add(normal([3, 3, 512, 512], 15).mul(5e-4));
+  for (const value of [150, 400, 1000, 2800]) {
+    assertNear(same, withValue(wide, value, 0, 5, 6, 7), nearIdentity, 1e-4);
+  }
+  const groups = tf.floorDiv(tf.range(0, 128), 4);
+  const grouped = normal([3, 3, 128, 128], 16).mul(groups.reshape([128, 1]).equal(groups));
+  assertNear(same, tf.relu(normal([1, 16, 16, 128], 17).sub(1.3)), grouped, 1e-4);
+});

@@ -16,6 +16,8 @@ constexpr float kLeastWeight = 0x1p-110f;
 constexpr float kMostWeight = 0x1p100f;
 // A tap that is this much lighter than another is as good as masked out.
 constexpr float kTapRatio = 32;
+// A column with fewer weights than this that are not zero may meet only zeros in an ordinary tile.
+constexpr float kLeastCount = 100;
 
 static_assert(kGroup == matmul::kPanelColumns);
 
@@ -94,6 +96,7 @@ template <size_t kSide>
 // The magnitudes of one group of columns.
 struct Magnitudes {
   float peaks[kGroup] = {};
+  float counts[kGroup] = {};  // Of the weights that are not zero.
   float sums[kTaps][kGroup] = {};
 
   // `gains` has four partial maxima for each of the chain's channels.
@@ -103,16 +106,19 @@ struct Magnitudes {
       LANEFOLD_NO_UNROLL
       for (size_t j = 0; j < taps.width; j += 4) {
         F32x4 peak = Load(peaks + j);
+        F32x4 count = Load(counts + j);
         F32x4 sum = Load(sums[tap] + j);
         const float* from = taps.panels[tap] + j;
         LANEFOLD_NO_UNROLL
         for (size_t k = 0; k < depth; ++k, from += taps.width) {
           const F32x4 magnitude = Abs(Load(from));
           peak = Max(peak, magnitude);
+          count = count + (Splat(1.0f) & (magnitude != Splat(0.0f)));
           sum = sum + magnitude;
           gains[k] = Max(gains[k], magnitude);
         }
         Store(peaks + j, peak);
+        Store(counts + j, count);
         Store(sums[tap] + j, sum);
       }
     }
@@ -141,6 +147,7 @@ void Survey(const Filter& filter, float* survey) {
       if (sum == 0) continue;
       const float peak = magnitudes.peaks[j];
       suits &= peak >= kLeastWeight && sum <= kMostWeight && 2 * peak <= sum;
+      suits &= magnitudes.counts[j] >= std::min(kLeastCount, 6 * static_cast<float>(channels));
       for (size_t tap = 0; tap < kTaps; ++tap) tap_shares[tap] += magnitudes.sums[tap][j] / sum;
     }
   });

@@ -11,6 +11,9 @@ namespace {
 
 // No pixel of a tile may exceed this many times the eight lesser pixels of any window together.
 constexpr float kProportion = 2;
+// However many channels share a pixel's sum, one value stands out of it as it would among this
+// many.
+constexpr float kSpikeChannels = 24;
 // Within these, the transforms neither overflow nor round as denormals do.
 constexpr float kLeastPeak = 0x1p-90f;
 constexpr float kMostPeak = 0x1p100f;
@@ -22,6 +25,13 @@ LANEFOLD_INLINE F32x4 Totals(const F32x4 (&v)[4]) {
   const F32x4 low = Evens(v[0], v[1]) + Odds(v[0], v[1]);
   const F32x4 high = Evens(v[2], v[3]) + Odds(v[2], v[3]);
   return Evens(low, high) + Odds(low, high);
+}
+
+// The greatest of each vector's lanes.
+LANEFOLD_INLINE F32x4 Tops(const F32x4 (&v)[4]) {
+  const F32x4 low = Max(Evens(v[0], v[1]), Odds(v[0], v[1]));
+  const F32x4 high = Max(Evens(v[2], v[3]), Odds(v[2], v[3]));
+  return Max(Evens(low, high), Odds(low, high));
 }
 
 }  // namespace
@@ -54,12 +64,14 @@ Inputs::Inputs(const conv::Windows& windows, const Area& area, size_t side, cons
                                        const float* gains) {
   const F32x4 sign = Pinned(-0.0f);
   const F32x4 magnitude_bits = ~sign;
+  const F32x4 top_scale = Splat(static_cast<float>(channels) / kSpikeChannels);
   LANEFOLD_NO_UNROLL
   for (size_t x = 0; x < count; x += 4) {
     const float* pixels[4];
     for (size_t i = 0; i < 4; ++i) pixels[i] = pixels_[line][x + i];
     F32x4 plain[4] = {};
     F32x4 weighted[4] = {};
+    F32x4 tops[4] = {};
     size_t c = 0;
     const auto add = [&](size_t lanes) LANEFOLD_INLINE_LAMBDA {
       const F32x4 gain = Load(gains + c);
@@ -67,13 +79,15 @@ Inputs::Inputs(const conv::Windows& windows, const Area& area, size_t side, cons
       for (size_t i = 0; i < 4; ++i) {
         const F32x4 magnitude = LoadUpTo(pixels[i] + c, lanes) & magnitude_bits;
         plain[i] = plain[i] + magnitude;
+        tops[i] = Max(tops[i], magnitude);
         weighted[i] = weighted[i] + magnitude * gain;
       }
     };
     LANEFOLD_NO_UNROLL
     for (; c + 4 <= channels; c += 4) add(4);
     if (c < channels) add(channels - c);
-    Store(plain_[line] + x, Totals(plain));
+    // Max keeps a NaN in its first operand.
+    Store(plain_[line] + x, Max(Totals(plain), Tops(tops) * top_scale));
     Store(weighted_[line] + x, Totals(weighted));
   }
 }
