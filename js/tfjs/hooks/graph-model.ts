@@ -136,8 +136,8 @@ function findWay(
   }
   const subgraph = new Subgraph(graph.nodes, ({ name }) => name in weightMap, fed, asked);
   if (subgraph.dynamic.size === 0) return 'whole';
-  const regions = subgraph.findRegions().sort((a, b) => b.size - a.size);
-  if (regions.length === 0) return { reason: 'nearly all of its graph depends on values' };
+  const regions = subgraph.findRegions();
+  if (regions.length === 0) return { reason: 'all of its graph depends on values' };
 
   const standIns = regions.map((region, index) => {
     const [fn, id] = [functionOf(executor, region, execute), serialOf(region)];

@@ -17,7 +17,7 @@ const DYNAMIC_CATEGORIES = ['control', 'dynamic', 'hash_table', 'ragged', 'spars
 const DYNAMIC_OPS = /^(Random|Multinomial|TruncatedNormal|Print|Unique|BroadcastArgs)/;
 /** These give the same whatever the values of their inputs are. */
 const BLIND_OPS = ['Shape', 'ShapeN', 'Size', 'Rank', 'NoOp'];
-/** A replay of fewer nodes would save less than it costs. */
+/** A replay of fewer nodes saves little, so only a graph's largest region may be smaller. */
 const LEAST_REGION = 3;
 
 /** One output of a node, which a graph names as `node`, `node:index` or `node:label:index`. */
@@ -30,9 +30,7 @@ const canonical = (name: string): string => parseOutput(name).join(':');
 
 /** Static nodes that always run together, as a function from some outputs of the graph to others. */
 export interface Region {
-  /** How many nodes it takes out of the graph. */
-  readonly size: number;
-  /** Those, and the weights and shapes that they need. */
+  /** Its own, and the weights and shapes that they need. */
   readonly nodes: GraphNode[];
   readonly inputs: string[];
   readonly outputs: string[];
@@ -87,7 +85,7 @@ export class Subgraph {
   /**
    * Nodes that follow from the same outputs of dynamic nodes are alive in the same branches and turns
    * of a loop, and so form a region. What follows from weights and shapes alone belongs to none: each
-   * region that needs it computes it too, and its recording takes it for a constant.
+   * region that needs it computes it too, and its recording takes it for a constant. The largest comes first.
    */
   findRegions(): Region[] {
     const sources = new Map<GraphNode, string>();
@@ -115,7 +113,8 @@ export class Subgraph {
     for (const [node, key] of sources) {
       if (this.varying.has(node)) groups.set(key, (groups.get(key) ?? new Set()).add(node));
     }
-    const large = [...groups.values()].filter(({ size }) => size >= LEAST_REGION);
+    const bySize = [...groups.values()].sort((a, b) => b.size - a.size);
+    const large = bySize.filter(({ size }, i) => i === 0 || size >= LEAST_REGION);
     return large.map((members) => this.regionOf(members));
   }
 
@@ -130,7 +129,6 @@ export class Subgraph {
     const wanted = [...this.outputs, ...namesReadBy(readers.filter((node) => !members.has(node)))];
     const distinct = (names: string[]) => [...new Set(names.map(canonical))];
     return {
-      size: members.size,
       nodes: [...inside],
       inputs: distinct(namesReadBy(inside).filter((name) => !isInside(this.nodeOf(name)))),
       outputs: distinct(wanted.filter((name) => members.has(this.nodeOf(name)))),
