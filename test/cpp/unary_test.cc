@@ -136,7 +136,7 @@ TEST(Unary, HugeAnglesLoseNothing) {
 TEST(Unary, NeighboursOfSeamsAreWithinTheirBounds) {
   std::vector<float> seams = {0x1p-126F, 0x1p-120F, 0x1p-13F,  0x1p-35F,  87,
                               87.33654F, 87.68312F, 88.72284F, 103.97208F};
-  for (float seam = 1.0F / 64; seam < 4; seam += 1.0F / 32) seams.push_back(seam);
+  for (int odd = 1; odd < 256; odd += 2) seams.push_back(static_cast<float>(odd) / 64);
   std::vector<float> values;
   for (const float seam : seams) {
     for (int32_t away = -8; away <= 8; ++away) {

@@ -1,6 +1,6 @@
 // Each bundler gets its entry and its output folder, and otherwise its defaults.
 import assert from 'node:assert/strict';
-import { existsSync, readFileSync, writeFileSync } from 'node:fs';
+import { existsSync, readFileSync, statSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
 import { after, before, describe, test } from 'node:test';
 import { promisify } from 'node:util';
@@ -101,7 +101,11 @@ async function testBuilt(t, visit, app, bundler, part) {
     .map((request) => path.join(app, request))
     .filter((file) => file.endsWith('.js') && existsSync(file))
     .filter((file) => holdsBinary(readFileSync(file, 'utf8')));
-  assert.equal(new Set(binaries).size, 1, `the page loaded ${binaries}`);
+  // The loops with fma may be a small chunk of their own, which only the backend loads.
+  const sizes = [...new Set(binaries)].map((file) => statSync(file).size);
+  const small = sizes.filter((size) => size < 100_000).length;
+  assert.equal(sizes.length - small, 1, `the page loaded ${binaries}`);
+  assert.ok(small <= (part === 'core' ? 0 : 1), `the page loaded ${binaries}`);
 }
 
 function testDevServer(visit, app) {
