@@ -18,7 +18,7 @@ export interface Identity {
 }
 
 export interface Binary extends Identity {
-  /** The copy in the bundle, gzipped, in base64. Bundlers can put it in a chunk of its own. */
+  /** The copy in the bundle, as `inflate` takes it. Bundlers can put it in a chunk of its own. */
   embedded(): Soon<{ default: string }>;
 }
 

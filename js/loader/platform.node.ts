@@ -2,16 +2,12 @@
 import { readFileSync } from 'node:fs';
 import { availableParallelism } from 'node:os';
 import { Worker } from 'node:worker_threads';
-import { gunzipSync } from 'node:zlib';
 import { download } from './download.js';
 import { cpuQuota, spareMemory } from './limits.node.js';
 import type * as browser from './platform.js';
 
-export const inflate: typeof browser.inflate = (base64) => {
-  const gzipped = Buffer.from(base64, 'base64');
-  // Gzip ends with the inflated size. With room for all of it, nothing is joined or copied.
-  return gunzipSync(gzipped, { chunkSize: gzipped.readUInt32LE(gzipped.length - 4) + 64 });
-};
+// Node's copies are not gzipped: they are never downloaded, and zlib would add a fifth to the start.
+export const inflate: typeof browser.inflate = (base64) => Buffer.from(base64, 'base64');
 
 export const readBinary: typeof browser.readBinary = (location) => {
   if (/^(https?|data|blob):/i.test(location)) return download(location);

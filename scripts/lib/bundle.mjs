@@ -92,6 +92,22 @@ const hurryGlue = {
   },
 };
 
+/**
+ * Sends every import of TF.js through one module. As CommonJS, each would copy all of its exports.
+ * @type {esbuild.Plugin}
+ */
+const importTfOnce = {
+  name: 'import-tf-once',
+  setup(build) {
+    build.onResolve({ filter: /^@tensorflow\/tfjs-core$/ }, (file) =>
+      file.namespace === 'once' ? { external: true } : { path: file.path, namespace: 'once' },
+    );
+    build.onLoad({ filter: /./, namespace: 'once' }, (file) => ({
+      contents: `export * from '${file.path}';`,
+    }));
+  },
+};
+
 /** What stands for TF.js's packages in code that finds TF.js in a variable, `tf`. */
 const FROM_TF = {
   '@tensorflow/tfjs-core': `
@@ -232,7 +248,7 @@ export async function bundleForNode(outdir) {
     platform: 'node',
     packages: 'external',
     format: 'cjs',
-    plugins: [resolveForNode(binaries), hurryGlue],
+    plugins: [resolveForNode(binaries), hurryGlue, importTfOnce],
   };
   await bundle({ ...options, entryPoints: LONE_ENTRIES.map(sourceOf), outdir });
 
@@ -263,7 +279,8 @@ export async function bundleForNode(outdir) {
   }
 
   for (const name of binaries) {
-    writeFileSync(path.join(outdir, `${name}.json`), JSON.stringify(embedded(name)));
+    const base64 = Buffer.from(shipped(name).bytes).toString('base64');
+    writeFileSync(path.join(outdir, `${name}.json`), JSON.stringify(base64));
   }
   await bundleNodeEntry(outdir);
   markAsCommonJs(outdir);
