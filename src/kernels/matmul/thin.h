@@ -43,9 +43,9 @@ void MultiplyByScaledSums(const Tile& tile);
 // are halves, and their stride counts floats.
 void MultiplyByHalfDots(const Tile& tile);
 
-// One row reads each weight once, so memory bounds it. A core fetches up to twice as much from
-// several places that lie far apart as it does from one.
-inline constexpr size_t kStreams = 4;
+// One row reads each weight once, so memory bounds it. A core fetches more from two places that
+// lie far apart than it does from one. On Zen 5, three or four are slower than one.
+inline constexpr size_t kStreams = 2;
 
 // One dense row, and full panels of packed weights.
 struct Streams {
