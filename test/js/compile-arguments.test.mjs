@@ -249,7 +249,8 @@ test('neither a loop that never awaits nor a dropped function keeps memory', asy
       await new Promise((resolve) => setTimeout(resolve, 10));
     }
     console.log(kept < 20e6, held > 0, tf.memory().heapBytesInUse - before);`,
-    { flags: ['--expose-gc'] },
+    // Otherwise V8 goes on freeing buffers on another thread after gc() has returned.
+    { flags: ['--expose-gc', '--no-concurrent-array-buffer-sweeping'] },
   );
   assert.equal(stdout.trim(), 'true true 0');
 });
