@@ -1,7 +1,7 @@
 // Starts the TF.js backend of a contender that has one. Other libraries start with their first job.
 import * as tf from '@tensorflow/tfjs';
 import { inProject } from '../files.js';
-import type { Contender } from '../harness/job.js';
+import { type Contender, isOurs } from '../harness/job.js';
 
 async function use(backend: string): Promise<void> {
   if (!(await tf.setBackend(backend))) throw new Error(`${backend} failed to start`);
@@ -20,16 +20,9 @@ export async function startContender(contender: Contender, threads: number): Pro
   // This silences the cpu backend's advice, and ours. It turns off no check that a kernel makes.
   tf.env().set('PROD', true);
   if (contender === 'wasm') return startStock();
-  const onBackend = [
-    'lanefold',
-    'compile',
-    'medium',
-    'compileModels',
-    'accelerate',
-    'threads',
-    'plain data',
-  ];
-  if (!onBackend.includes(contender)) return use('cpu');
+  const isOnBackend =
+    contender === 'plain data' || (isOurs(contender) && contender !== 'lanefold/core');
+  if (!isOnBackend) return use('cpu');
 
   const lanefold = await import('lanefold');
   lanefold.configure({ threads: contender === 'threads' ? threads : 1 });

@@ -132,9 +132,8 @@ function validityOf(who: string, column: ArrowColumn): Parts | undefined {
 export function presenceOf(who: string, column: ArrowColumn): Uint8Array | undefined {
   const validity = validityOf(who, column);
   if (!validity) return undefined;
-  const data = allocate(who, 'bool', column.length);
-  engineFor(who).copy(who, denseTensor(validity, 'bool', [data.length]), { data, dtype: 'bool' });
-  return data;
+  const flags = denseTensor(validity, 'bool', [column.length]);
+  return engineFor(who).dense(who, flags, 'bool').data as Uint8Array;
 }
 
 function readInPlace(who: string, column: ArrowColumn, dtype: DType): Tensor {

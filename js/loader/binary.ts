@@ -1,6 +1,6 @@
 import { checksum } from './checksum.mjs';
 import { declareMemory } from './memory-import.mjs';
-import { compile, inflate, readBinary } from './platform.js';
+import { compile, readBinary, unpack } from './platform.js';
 import { type Soon, type Task, wait } from './task.js';
 
 /** The folder that holds the package's .wasm files, or one file. In Node it may be a path. */
@@ -18,7 +18,7 @@ export interface Identity {
 }
 
 export interface Binary extends Identity {
-  /** The copy in the bundle, as `inflate` takes it. Bundlers can put it in a chunk of its own. */
+  /** The copy in the bundle, as `unpack` takes it. Bundlers can put it in a chunk of its own. */
   embedded(): Soon<{ default: string }>;
 }
 
@@ -69,7 +69,7 @@ export function adoptModule(binary: Binary, module: WebAssembly.Module): Compile
 
 function* readEmbedded(binary: Binary): Task<Uint8Array<ArrayBuffer>> {
   try {
-    return yield* wait(inflate((yield* wait(binary.embedded())).default));
+    return yield* wait(unpack((yield* wait(binary.embedded())).default));
   } catch (cause) {
     throw failure(
       `cannot load the bundled copy of ${binary.file}`,

@@ -7,7 +7,7 @@ import { cpuQuota, spareMemory } from './limits.node.js';
 import type * as browser from './platform.js';
 
 // Node's copies are not gzipped: they are never downloaded, and zlib would add a fifth to the start.
-export const inflate: typeof browser.inflate = (base64) => Buffer.from(base64, 'base64');
+export const unpack: typeof browser.unpack = (base64) => Buffer.from(base64, 'base64');
 
 export const readBinary: typeof browser.readBinary = (location) => {
   if (/^(https?|data|blob):/i.test(location)) return download(location);

@@ -3,7 +3,7 @@ import { download } from './download.js';
 import type { Soon } from './task.js';
 
 /** Inflates gzipped base64. */
-export const inflate: (base64: string) => Soon<Uint8Array<ArrayBuffer>> = async (base64) => {
+export const unpack: (base64: string) => Soon<Uint8Array<ArrayBuffer>> = async (base64) => {
   const text = atob(base64);
   const gzipped = new Uint8Array(text.length);
   for (let i = 0; i < text.length; i++) gzipped[i] = text.charCodeAt(i);

@@ -4,23 +4,11 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "src/base/function_ref.h"
+
 namespace lanefold {
 
-// A borrowed `void(size_t)` callable: std::function without the allocation.
-class Task {
- public:
-  Task() = default;
-  template <class F>
-  Task(const F& f)  // NOLINT(google-explicit-constructor)
-      : callable_(&f),
-        invoke_([](const void* callable, size_t i) { (*static_cast<const F*>(callable))(i); }) {}
-
-  void operator()(size_t index) const { invoke_(callable_, index); }
-
- private:
-  const void* callable_ = nullptr;
-  void (*invoke_)(const void*, size_t) = nullptr;
-};
+using Task = FunctionRef<void(size_t)>;
 
 // Shares out numbered tasks among the threads that have volunteered.
 //
@@ -108,6 +96,11 @@ class ThreadPool {
   bool has_lost_worker_ = false;
   uint64_t cost_since_recruiting_ = 0;
 };
+
+// How many threads are at hand just now, the caller's among them.
+inline size_t CountThreads(const ThreadPool* pool) {
+  return pool == nullptr ? 1 : pool->workers() + 1;
+}
 
 // Calls task(0) … task(count - 1), on `pool` if there is one and the job repays waking it. `cost`
 // is the time of the whole job, as the number of bytes that could be read meanwhile.

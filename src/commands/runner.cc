@@ -34,7 +34,7 @@ Outcome RunCommands(std::span<const Kernel> kernels, const CommandList& list, Th
     if (!reader.writes_anything() && !kernel.checks_values) continue;
 
     if (kernel.scratch_bytes != nullptr) {
-      const uint64_t wanted = kernel.scratch_bytes(command, pool ? pool->workers() + 1 : 1);
+      const uint64_t wanted = kernel.scratch_bytes(command, CountThreads(pool));
       // A caller that has given scratch is not asked again because a worker has arrived since.
       const uint64_t least = list.scratch.bytes > 0 ? kernel.scratch_bytes(command, 1) : wanted;
       if (context.scratch.bytes < least) return {index, {"there is too little scratch"}, wanted};

@@ -14,6 +14,7 @@ import type { Recorder } from '../compile/recorder.js';
 import { RecordingCall } from '../compile/recording-call.js';
 import { supplies } from '../compile/supplied.js';
 import { isHeapDtype } from '../dtypes.js';
+import { isTaped } from './engine.js';
 import { isCustomGradient } from './gradient-registry.js';
 import { isAsAssumed } from './hook.js';
 import { OPTIMIZER_ASSUMPTIONS, optimizerPrototypes } from './optimizers.js';
@@ -62,7 +63,7 @@ function watchKernels(patches: Patches, backend: LanefoldBackend, recorder: Reco
       }
       registrations.set(name, isStillKernel(kernel));
     }
-    if (engine().state.gradientDepth > 0 && !registrations.has(`∇${name}`)) {
+    if (isTaped() && !registrations.has(`∇${name}`)) {
       const gradient = getGradient(name);
       if (recorder.isTrusted && isCustomGradient(gradient)) {
         recorder.giveUp(`it has a custom gradient of ${name}, whose JavaScript may change`);
@@ -207,7 +208,7 @@ export function findGeneralObstacle(): string | undefined {
   if (!(backend instanceof LanefoldBackend)) {
     return `the backend is '${backendName}', not 'lanefold'`;
   }
-  if (state.gradientDepth > 0) return 'a gradient is being recorded';
+  if (isTaped()) return 'a gradient is being recorded';
   if (state.profiling || backend.isTimed) return 'its kernels are being profiled or timed';
   if (env().getBool('DEBUG')) return 'TF.js is in debug mode';
   if (current) return 'it is part of another recording';

@@ -136,9 +136,8 @@ struct BandsCommand {
     const size_t batch = output.shape[0];
     const size_t height = output.shape[1];
     const auto held_floats = static_cast<size_t>(HeldBytes() / sizeof(float));
-    const size_t workers = context.pool == nullptr ? 0 : context.pool->workers();
     const size_t slots = context.scratch.bytes / sizeof(float) / held_floats;
-    const size_t cuts = SectionsPerPicture(std::min(workers + 1, slots));
+    const size_t cuts = SectionsPerPicture(std::min(CountThreads(context.pool), slots));
     // There is a task for each thread's scratch, which takes the sections as they come.
     std::atomic<size_t> next = 0;
     ParallelFor(context.pool, slots, 8 * PassedBytes(), [&](size_t slot) {

@@ -169,7 +169,7 @@ void ConvInputGradientCommand::Run(const Context& context) const {
       phase.Pack(filter.data(), columns, chain, buffer);
       return buffer;
     };
-    const winograd::Filter reversed(shape.out_channels, shape.in_channels, panels);
+    const winograd::Filter reversed = {shape.out_channels, shape.in_channels, panels};
     if (TiledLayer(shape, tile_side)
             .Run(output_gradient.data(), reversed, nullptr, nothing, input_gradient.data(),
                  context)) {

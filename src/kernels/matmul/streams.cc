@@ -6,7 +6,7 @@ namespace {
 
 // Adds the products of `steps` values of k, which is a multiple of `kSteps`, and moves on by as
 // many. Each stream has loads of its own, because the processor's prefetcher tells streams apart by
-// their instructions. That leaves too few registers for the sums.
+// their instructions. The sums stay in memory: in registers they slow the halves down.
 template <bool kHalves, size_t kSteps>
 [[gnu::noinline]] void AddSteps(Streams& streams, size_t steps) {
   constexpr size_t kStride = kHalves ? kPanelColumns / 2 : kPanelColumns;

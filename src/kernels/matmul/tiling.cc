@@ -82,9 +82,9 @@ void ForEachPart(const Job& job, TileLimits limits, const Machine& machine, cons
   Cuts columns = CutEvenly(job.columns, limits.columns, kPanelColumns);
   const auto tile_work = [&] { return uint64_t{rows.size} * columns.size * depth.size; };
   const auto tiles_per_product = [&] { return depth.count * rows.count * columns.count; };
-  const size_t workers = machine.pool == nullptr ? 0 : machine.pool->workers();
-  while (workers > 0 && tile_work() > kTaskWork &&
-         job.products * tiles_per_product() < kTasksPerThread * (workers + 1)) {
+  const size_t threads = CountThreads(machine.pool);
+  while (threads > 1 && tile_work() > kTaskWork &&
+         job.products * tiles_per_product() < kTasksPerThread * threads) {
     if (rows.size > kLeastRows && (rows.size >= columns.size || columns.size <= kPanelColumns)) {
       rows = {job.rows, RoundUp(DivideRoundingUp(rows.size, 2), 4)};
     } else if (columns.size > kPanelColumns) {

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <limits>
 
+#include "src/base/function_ref.h"
 #include "src/base/inner_loop.h"
 #include "src/base/simd.h"
 #include "src/kernels/pool/pool.h"
@@ -82,21 +83,7 @@ struct Run {
   }
 };
 
-// A borrowed `void(const Run&)` callable.
-class Loop {
- public:
-  template <class F>
-  Loop(const F& f)  // NOLINT(google-explicit-constructor)
-      : callable_(&f), invoke_([](const void* callable, const Run& run) {
-          (*static_cast<const F*>(callable))(run);
-        }) {}
-
-  void operator()(const Run& run) const { invoke_(callable_, run); }
-
- private:
-  const void* callable_;
-  void (*invoke_)(const void*, const Run&);
-};
+using Loop = FunctionRef<void(const Run&)>;
 
 // Calls `loop`, which writes outputs, for every run. Without a pool, the runs come in order.
 void ForEachRun(const PoolShape& shape, Loop loop, ThreadPool* pool);

@@ -172,8 +172,8 @@ void QuantizedProductCommand::Run(const Context& context) const {
   const Weights matrix(weights, transposed);
   const size_t rows = output.size / matrix.width;
   const uint64_t cost = (uint64_t{rows} / 2 + 2) * weights.size;
-  const size_t workers = context.pool == nullptr ? 0 : context.pool->workers();
-  const size_t wanted = workers == 0 ? 1 : kTasksPerThread * (workers + 1);
+  const size_t threads = CountThreads(context.pool);
+  const size_t wanted = threads == 1 ? 1 : kTasksPerThread * threads;
   // Weights that are not kept are quantised once for each strip.
   const size_t strips = std::max(DivideRoundingUp(rows, kStripRows),
                                  quantized ? std::min(wanted, rows / kLeastRows) : 1);

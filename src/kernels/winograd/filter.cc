@@ -56,7 +56,7 @@ struct Taps {
   Taps(const Filter& filter, Range columns, Range chain) : width(matmul::PanelWidth(columns.size)) {
     for (size_t tap = 0; tap < kTaps; ++tap) {
       panels[tap] =
-          filter(columns, {tap * filter.channels() + chain.first, chain.size}, buffers[tap]);
+          filter.panels(columns, {tap * filter.channels + chain.first, chain.size}, buffers[tap]);
     }
   }
 };
@@ -130,12 +130,12 @@ struct Magnitudes {
 // The transform spreads each weight's rounding over all nine taps. That shows if one weight
 // outweighs the rest of its column and meets a zero, or if a tap should contribute nothing.
 void Survey(const Filter& filter, float* survey) {
-  const size_t channels = filter.channels();
+  const size_t channels = filter.channels;
   F32x4 gains[kMaxChannels];
   std::fill_n(gains, channels, Splat(0.0f));
   float tap_shares[kTaps] = {};
   bool suits = true;
-  ForEachPiece({0, filter.columns()}, kGroup, [&](Range columns) {
+  ForEachPiece({0, filter.columns}, kGroup, [&](Range columns) {
     Magnitudes magnitudes;
     ForEachPiece({0, channels}, kChain, [&](Range chain) {
       magnitudes.Add(Taps(filter, columns, chain), chain.size, gains + chain.first);
@@ -177,7 +177,7 @@ void TransformFilterCommand::Run(const Context& context) const {
   const size_t depth = kTaps * channels;
   const matmul::Weights panels = {matmul::Lines::Of(filter.data(), width, depth, true), depth,
                                   nullptr};
-  const Filter source(channels, width, panels);
+  const Filter source = {channels, width, panels};
   Survey(source, output.data());
   ParallelFor(context.pool, DivideRoundingUp(width, kGroup), uint64_t{16} * output.size,
               [&](size_t group) {

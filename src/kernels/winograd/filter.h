@@ -5,6 +5,7 @@
 #include <cstddef>
 
 #include "src/base/arithmetic.h"
+#include "src/base/function_ref.h"
 #include "src/base/tensor.h"
 #include "src/kernels/winograd/loops.h"
 
@@ -43,31 +44,11 @@ inline float Greatest(F32x4 v) {
 }
 
 // A filter as a matrix of 9 × `channels` rows, however it is stored.
-class Filter {
- public:
-  // `panels` gives some columns of some rows, as matmul::Weights does. It is borrowed.
-  template <class Panels>
-  Filter(size_t channels, size_t columns, const Panels& panels)
-      : channels_(channels),
-        columns_(columns),
-        panels_(&panels),
-        invoke_([](const void* callable, Range some_columns, Range rows,
-                   float* buffer) -> const float* {
-          return (*static_cast<const Panels*>(callable))(some_columns, rows, buffer);
-        }) {}
-
-  size_t channels() const { return channels_; }
-  size_t columns() const { return columns_; }
-
-  const float* operator()(Range some_columns, Range rows, float* buffer) const {
-    return invoke_(panels_, some_columns, rows, buffer);
-  }
-
- private:
-  size_t channels_;
-  size_t columns_;
-  const void* panels_;
-  const float* (*invoke_)(const void*, Range, Range, float*);
+struct Filter {
+  size_t channels;
+  size_t columns;
+  // Gives some columns of some rows, as matmul::Weights does.
+  FunctionRef<const float*(Range some_columns, Range rows, float* buffer)> panels;
 };
 
 // A survey starts with 1 if the filter suits the method, and with 0 if it does not. From kGains on

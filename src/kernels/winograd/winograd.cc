@@ -132,7 +132,8 @@ struct Block {
       strip.Place(line.done, line.count, job.PixelOf(area, line.y, line.x));
     }
     conv::Patches patches;
-    strip.Multiply([&](Range chain) { return patches.Gather(windows, rows, chain); }, job.filter);
+    strip.Multiply([&](Range chain) { return patches.Gather(windows, rows, chain); },
+                   job.filter.panels);
   });
 }
 
@@ -194,7 +195,7 @@ bool Layer::Run(const float* input, const Filter& filter, const float* transform
   auto* const scratch =
       reinterpret_cast<float*>(static_cast<std::byte*>(context.scratch.data) + skipped);
   const size_t threads =
-      std::min(context.pool != nullptr ? context.pool->workers() + 1 : 1,
+      std::min(CountThreads(context.pool),
                (context.scratch.bytes - skipped) / sizeof(float) / grid.BlockFloats());
 
   // Without a transformed filter each block makes its own, and so does better to be large.
