@@ -41,6 +41,27 @@ const beside = (baseline: Contender, ...ours: Contender[]) => ({
   figures: ours.map((contender) => ratio(baseline, contender)),
 });
 
+/** A call of under 10 µs is mostly TF.js's own work, whose time varies more. */
+const levelWith = (stock: Contender) => ({
+  contenders: [stock, 'lanefold'] satisfies Contender[],
+  figures: [
+    {
+      ...ratio(stock, 'lanefold'),
+      goal: {
+        text: '0.9×, or 0.8× under 10 µs',
+        isMet: (speed, { lanefold }) => speed >= ((lanefold?.milliseconds ?? 0) < 0.01 ? 0.8 : 0.9),
+      },
+    } satisfies Figure,
+  ],
+});
+
+/** A job that grew with the square of its size would show 100×. One that leaves a cache may show 20×. */
+const GROWTH: Figure = {
+  ...ratio('ten times the data', 'lanefold'),
+  isCost: true,
+  goal: { text: '20× at most', isMet: (growth) => growth <= 20 },
+};
+
 const errorOf = (contender: Contender): Figure => ({
   title: contender,
   of: (outcomes) => (outcomes[contender]?.error ?? NaN) * 2 ** 24,
@@ -247,10 +268,24 @@ export const SECTIONS: Record<string, Section> = {
     ],
   },
   kernels: {
-    about: 'layers and the other kernels, on small, large and odd shapes, beside stock wasm',
+    about:
+      'a sweep of every kernel on small, large and odd shapes, beside stock; at ten times the size',
     races: [
-      { title: 'Layers', suite: 'layers', ...beside('wasm', 'lanefold'), budget: 30 },
-      { title: 'Other kernels', suite: 'kernels', ...beside('wasm', 'lanefold'), budget: 20 },
+      { title: 'Layers', suite: 'layers', ...levelWith('wasm'), budget: 20 },
+      { title: 'Every kernel', suite: 'kernels', ...levelWith('wasm'), budget: 12 },
+      {
+        title: 'Kernels that stock wasm lacks',
+        suite: 'besideCpu',
+        ...levelWith('cpu'),
+        budget: 12,
+      },
+      {
+        title: 'Growth',
+        suite: 'growth',
+        contenders: ['lanefold', 'ten times the data'],
+        figures: [GROWTH],
+        budget: 6,
+      },
     ],
   },
   accuracy: {

@@ -21,7 +21,8 @@ export async function startContender(contender: Contender, threads: number): Pro
   tf.env().set('PROD', true);
   if (contender === 'wasm') return startStock();
   const isOnBackend =
-    contender === 'plain data' || (isOurs(contender) && contender !== 'lanefold/core');
+    ['plain data', 'ten times the data'].includes(contender) ||
+    (isOurs(contender) && contender !== 'lanefold/core');
   if (!isOnBackend) return use('cpu');
 
   const lanefold = await import('lanefold');

@@ -16,6 +16,8 @@ export interface Figure {
   isCost?: boolean;
   /** For a figure that is not a ratio, and so has no mean. */
   format?(value: number): string;
+  /** Every row that misses it is printed, and counted. */
+  goal?: { text: string; isMet(value: number, outcomes: Outcomes): boolean };
 }
 
 const MISSING = '–';
@@ -83,13 +85,21 @@ export function printTable(header: readonly string[], rows: readonly (readonly s
   console.log(`${[header, rule, ...rows].map(line).join('\n')}\n`);
 }
 
+const missesOf = (rows: readonly Row[], { of, goal }: Figure): Row[] =>
+  rows.filter(
+    ({ outcomes }) => !Number.isNaN(of(outcomes)) && goal?.isMet(of(outcomes), outcomes) === false,
+  );
+
 /** By the lowest of their gains or, if the first figure is a cost, the highest of their costs. */
 function worstOf(rows: readonly Row[], figures: readonly Figure[]): Row[] {
   const isCost = Boolean(figures[0].isCost);
   const alike = figures.filter((figure) => Boolean(figure.isCost) === isCost);
   const merit = ({ outcomes }: Row) =>
     Math.min(...alike.map(({ of }) => of(outcomes) ** (isCost ? -1 : 1) || Number.MAX_VALUE));
-  return rows.toSorted((a, b) => merit(a) - merit(b)).slice(0, WORST_ROWS);
+  const misses = new Set(figures.flatMap((figure) => missesOf(rows, figure)));
+  return rows
+    .toSorted((a, b) => merit(a) - merit(b))
+    .filter((row, place) => place < WORST_ROWS || misses.has(row));
 }
 
 function printMeans(rows: readonly Row[], ratios: readonly Figure[]): void {
@@ -130,6 +140,11 @@ export function printRace(
   );
   const ratios = known.filter(({ format }) => !format);
   if (rows.length > 1 && ratios.length > 0) printMeans(rows, ratios);
+  for (const figure of known) {
+    if (!figure.goal) continue;
+    const { length } = missesOf(rows, figure);
+    console.log(`- ${length} of ${rows.length} rows miss the goal: ${figure.goal.text}.`);
+  }
   for (const { job, outcomes } of rows) {
     for (const [contender, { remark }] of Object.entries(outcomes)) {
       if (remark) console.log(`- ${job.name}, ${contender}: ${remark}`);

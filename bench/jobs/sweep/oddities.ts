@@ -1,0 +1,82 @@
+// Calls whose cost lies in their values or their attributes, and not in the shape of their input.
+import * as tf from '@tensorflow/tfjs';
+import { random, type Tensors } from '../../contenders/tfjs.js';
+import type { Calls, Prepare } from './index.js';
+import { integers, run } from './maps.js';
+
+/** Where a function saturates, underflows or has to reduce its argument. */
+const RANGES = [
+  [1e-30, 1e-20],
+  [1e-41, 1e-39],
+  [5, 100],
+  [1e6, 1e9],
+  [-104, -87],
+  [-200, -110],
+];
+const FUNCTIONS = 'Exp Expm1 Sigmoid Tanh Softplus Elu Selu Erf Sin Cos Atan Sinh'.split(' ');
+
+const ranges = FUNCTIONS.flatMap((name) =>
+  RANGES.map(([low, high]): [string, Prepare] => [
+    `${name} from ${low} to ${high}`,
+    (scale) => {
+      const x = random([10000 * scale], 1, low, high);
+      return () => run(name, { x });
+    },
+  ]),
+);
+
+/** A call on random values of `shape`, whose first long axis grows with the scale. */
+function on(shape: number[], call: (x: tf.Tensor4D, scale: number) => Tensors): Prepare {
+  const long = shape.findIndex((extent) => extent > 1);
+  return (scale) => {
+    const x = random(shape.with(long, shape[long] * scale), 1) as tf.Tensor4D;
+    return () => call(x, scale);
+  };
+}
+
+/** A call on `count` indices, which are below `bound`. Both grow with the scale. */
+const onIndices =
+  (count: number, bound: number, call: (ids: tf.Tensor1D, bound: number) => Tensors): Prepare =>
+  (scale) => {
+    const ids = integers([count * scale], bound * scale) as tf.Tensor1D;
+    return () => call(ids, bound * scale);
+  };
+
+const crops =
+  (side: number, method: 'bilinear' | 'nearest'): Prepare =>
+  (scale) => {
+    const picture = random([1, 256, 256, 1], 1) as tf.Tensor4D;
+    const boxes = random([3000 * scale, 4], 2) as tf.Tensor2D;
+    const first = tf.zeros<tf.Rank.R1>([3000 * scale], 'int32');
+    return () => tf.image.cropAndResize(picture, boxes, first, [side, side], method);
+  };
+
+// biome-ignore format: one call a line
+export const ODDITIES: Calls = {
+  'Extreme values': Object.fromEntries(ranges),
+  'Odd windows': {
+    'MaxPool, 100 long': on([1, 12000, 1, 1], (x) => x.maxPool([100, 1], 1, 'valid')),
+    'AvgPool, 100 long': on([1, 12000, 1, 1], (x) => x.avgPool([100, 1], 1, 'valid')),
+    'MaxPool, 100 long and apart': on([1, 48000, 1, 1], (x) => x.maxPool([100, 1], [100, 1], 'valid')),
+    'AvgPool, 4 long and apart': on([8, 4000, 1, 1], (x) => x.avgPool([4, 1], [4, 1], 'valid')),
+    'MaxPool, 2 long and apart': on([32, 1000, 1, 8], (x) => x.maxPool([2, 1], [2, 1], 'valid')),
+    'AvgPool of one pixel': on([1, 64, 64, 32], (x) => x.avgPool(1, 2, 'valid')),
+    'AvgPool, 20 × 20 and apart': on([1, 60, 60, 128], (x) => x.avgPool(20, 20, 'valid')),
+    'ResizeBilinear of a row': on([1, 1, 30000, 1], (x, scale) => x.resizeBilinear([1, 48000 * scale])),
+    'ResizeNearestNeighbor of a row': on([1, 1, 30000, 1], (x, scale) => x.resizeNearestNeighbor([1, 48000 * scale])),
+    'CropAndResize to one pixel': crops(1, 'bilinear'),
+    'CropAndResize to four pixels, nearest': crops(2, 'nearest'),
+  },
+  'Few values, large outputs': {
+    Bincount: onIndices(1000, 65536, (ids, bins) => tf.bincount(ids, [], bins)),
+    DenseBincount: onIndices(1000, 4096, (ids, bins) => tf.denseBincount(ids.reshape<tf.Tensor2D>([50, -1]), [], bins, true)),
+    ScatterNd: onIndices(10, 10000, (ids, rows) => tf.scatterND(ids.reshape([-1, 1]), tf.ones([ids.size, 16]), [rows, 16])),
+  },
+  'Many small tensors': {
+    Concat: (scale) => {
+      const parts = tf.split(random([500 * scale], 1), 500 * scale);
+      return () => tf.concat(parts);
+    },
+    Unpack: on([200, 2], (x) => tf.unstack(x)),
+  },
+};
