@@ -8,6 +8,7 @@ import {
 } from '../common/options.js';
 import { reductionsWith } from '../common/reductions.js';
 import { MAX_ELEMENTS, show, sizeOf } from '../common/shapes.js';
+import { refuseDates } from './dates.js';
 import { ARRAY_TYPES, detached, parseDtype } from './dtypes.js';
 import { type Engine, engineFor } from './engine.js';
 import { supportUsing } from './held.js';
@@ -133,6 +134,7 @@ export class Accumulator<D extends DType = Exclude<DType, BigDType>> {
       );
     }
     let x = parseTensor(who, chunk as Input);
+    refuseDates(who, x, this.op);
     if (x.shape.length === 1 && x.shape[0] === 0) return this;
     if (!ArrayBuffer.isView(chunk)) this.#checkRows(who, x.shape, pendingBytes);
     else if (pendingBytes % ARRAY_TYPES[dtype].BYTES_PER_ELEMENT !== 0 && x.dtype === dtype) {

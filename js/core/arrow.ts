@@ -1,5 +1,6 @@
 // Columns in Arrow's format, as apache-arrow and Flechette hold them. Both have a type and a list of
 // chunks, and differ in the names of a few fields. Numbers are read where they lie.
+import { ticksToMilliseconds } from './dates.js';
 import { ARRAY_TYPES, allocate, dtypeOfArray, isTypedArray, parseDtype } from './dtypes.js';
 import { engineFor } from './engine.js';
 import { type Part, Parts } from './storage.js';
@@ -272,8 +273,30 @@ export function readArrow(who: string, column: ArrowColumn): Tensor {
   return readInPlace(who, column, dtypeOf(who, type));
 }
 
+/** The milliseconds in each of Arrow's DateUnit and TimeUnit. */
+const UNITS = { Date: [864e5, 1], Timestamp: [1e3, 1, 1e-3, 1e-6] };
+
+function readDates(who: string, column: ArrowColumn, units: readonly number[]): Tensor {
+  const unit = units[Number((column.type.dictionary ?? column.type).unit)];
+  if (unit === undefined) throw unknownLayout(who, 'unit');
+  const stored = readArrow(who, column);
+  const { data } = engineFor(who).dense(
+    who,
+    { ...stored, masks: [] },
+    unit < 1 ? 'int64' : 'float64',
+  );
+  const dates: Tensor = { ...stored, data, dtype: 'float64', isDates: true };
+  if (data instanceof BigInt64Array)
+    return { ...dates, data: ticksToMilliseconds(data, Math.round(1 / unit)), ticks: stored };
+  for (let i = 0; unit > 1 && i < data.length; i++) (data as Float64Array)[i] *= unit;
+  return dates;
+}
+
 export function parseArrow(who: string, column: ArrowColumn): Tensor {
   const name = valueTypeOf(column);
   if (NUMERIC_TYPES.includes(name)) return readArrow(who, column);
-  throw new TypeError(`${who}: an Arrow column of type ${name} is not numeric or boolean`);
+  if (name === 'Date' || name === 'Timestamp') return readDates(who, column, UNITS[name]);
+  throw new TypeError(
+    `${who}: an Arrow column of type ${name} is not numeric, boolean or of dates`,
+  );
 }

@@ -6,7 +6,7 @@ import { runAlongAxis } from './along-axis.js';
 import { newResult, parseDtype, withValue } from './dtypes.js';
 import { engineFor, nameIn } from './engine.js';
 import { runReduction } from './reduce.js';
-import { parseTensor } from './tensor.js';
+import { parseNumbers } from './tensor.js';
 import type { DType, Input, Result } from './types.js';
 import { denseTensor, parseShape, type Tensor } from './view.js';
 
@@ -119,7 +119,7 @@ export function canonicalRequest(
           shape: parseShape(who, 'shape', input.shape),
           dtype: parseDtype(who, input.dtype ?? 'float32'),
         }
-      : parseTensor(who, input as Input);
+      : parseNumbers(who, input as Input);
   const request = translate(who, foreign, dtype, shape);
   const { DType, IntegerRule, LineOp, ReduceOp } = engine.exports;
   const op = request.lineOp ? nameIn(LineOp, request.lineOp) : nameIn(ReduceOp, request.op);
@@ -175,7 +175,7 @@ function asHalves(who: string, bits: Result<'float16'>, input: Tensor): Result<'
 export function runOp(foreign: ForeignOp, input: Input): Result<DType> {
   const who = 'runOp';
   const { DType, LineOp } = engineFor(who).exports;
-  const x = parseTensor(who, input);
+  const x = parseNumbers(who, input);
   if (x.masks.length > 0)
     throw new TypeError(`${who}: the input has missing values, which no framework's op takes`);
   const request = translate(who, foreign, x.dtype, x.shape);

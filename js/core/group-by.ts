@@ -1,13 +1,14 @@
 import { checkOptions, describe, parseCorrection, unknownOp } from '../common/options.js';
 import { reductionsWith } from '../common/reductions.js';
 import { show, sizeOf } from '../common/shapes.js';
+import { refuseDates } from './dates.js';
 import { newResult, withValue } from './dtypes.js';
 import { engineFor } from './engine.js';
 import { withEmptyExtremes } from './gaps.js';
 import { checkOneARow, type Key, type Keys, numberKeys } from './keys.js';
 import { parametersOf } from './reduce.js';
 import type { For, Gaps, ReducedType, SpreadOp, SummaryOp } from './reduce-types.js';
-import { parseTensor, withWhere } from './tensor.js';
+import { parseNumbers, parseTensor, withWhere } from './tensor.js';
 import type { BigDType, DType, DTypeOf, Input, Result } from './types.js';
 
 export type GroupOp = SummaryOp | 'count';
@@ -76,13 +77,14 @@ export function groupBy(
   checkOptions(who, options, ['groups', 'where', ...parametersOf(op)]);
   const correction = parseCorrection(who, options.correction);
   const x = withWhere(who, parseTensor(who, input), options.where, 1);
+  refuseDates(who, x, op);
   if (x.shape.length === 0) throw new RangeError(`${who}: an input of rank 0 has no rows to group`);
 
   const [rows, ...rowShape] = x.shape;
   const { keys, ids } =
     options.groups === undefined
       ? numberKeys(who, by, rows)
-      : { keys: undefined, ids: parseTensor(`${who}: ids`, by as Input) };
+      : { keys: undefined, ids: parseNumbers(`${who}: ids`, by as Input) };
   checkOneARow(who, 'ids', ids.shape, rows);
   const shape = [keys?.length ?? parseGroups(who, options.groups), ...rowShape];
   if (sizeOf(shape) > MAX_CELLS) {

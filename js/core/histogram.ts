@@ -1,5 +1,6 @@
 import { badOption, checkOptions, describe } from '../common/options.js';
 import { show } from '../common/shapes.js';
+import { isDate } from './dates.js';
 import { allocate, isTypedArray, newResult, withValue } from './dtypes.js';
 import { engineFor } from './engine.js';
 import { toFloats } from './gaps.js';
@@ -10,9 +11,9 @@ import { denseTensor, type Tensor } from './view.js';
 
 export interface HistogramOptions {
   /** How many of equal width, or a list of their edges. Default: 10. */
-  bins?: number | ArrayLike<number> | Result;
+  bins?: number | ArrayLike<number> | readonly Date[] | Result;
   /** The first and the last edge of equal bins. Default: the least and the greatest value. */
-  range?: readonly [number, number] | ArrayLike<number>;
+  range?: readonly [number, number] | ArrayLike<number | Date>;
   /** Leaves out the elements where it is false or zero. Of the input's rank, with 1 where it repeats. */
   where?: Input;
   /** What each element adds to its bin, in place of 1. Shaped like `where`. */
@@ -50,10 +51,15 @@ function parseEdges(given: unknown): Result<'float64'> {
 
 function parseRange(range: unknown): [number, number] {
   const isPair = (Array.isArray(range) || isTypedArray(range)) && range.length === 2;
-  if (!isPair) throw badOption(who, 'range', 'a list of two numbers', range);
-  const [low, high] = range as number[];
+  if (!isPair) throw badOption(who, 'range', 'a list of two numbers or Dates', range);
+  const [low, high] = Array.from(range as unknown[], (end) => (isDate(end) ? end.getTime() : end));
   if (typeof low !== 'number' || typeof high !== 'number')
-    throw badOption(who, 'range', 'a list of two numbers', typeof low === 'number' ? high : low);
+    throw badOption(
+      who,
+      'range',
+      'a list of two numbers or Dates',
+      typeof low === 'number' ? high : low,
+    );
   if (Number.isFinite(low) && Number.isFinite(high) && low <= high) return [low, high];
   throw new RangeError(
     `${who}: range must be finite and rise, got [${describe(low)}, ${describe(high)}]`,

@@ -18,7 +18,7 @@ export function hold<const X extends Input>(input: X): Held<DTypeOf<X>> {
   engine.end(who, address !== 0);
   const present = isMasked ? address + bytes : undefined;
   const held = new HeldTensor(
-    denseTensor(address, x.dtype, x.shape, present),
+    { ...denseTensor(address, x.dtype, x.shape, present), isDates: x.isDates },
     engine.releaser(address),
   );
   try {

@@ -1,6 +1,7 @@
 // Plain arrays, flat or nested, as JSON gives them.
 import { describe } from '../common/options.js';
 import { checkRank } from '../common/shapes.js';
+import { isDate } from './dates.js';
 import { allocate, dtypeOfArray, isTypedArray } from './dtypes.js';
 import { Parts } from './storage.js';
 import type { DType } from './types.js';
@@ -56,12 +57,14 @@ const KINDS = {
   number: { dtype: 'float64', expected: 'a number' },
   boolean: { dtype: 'bool', expected: 'true or false' },
   bigint: { dtype: 'int64', expected: 'a BigInt that fits int64' },
+  date: { dtype: 'float64', expected: 'a Date' },
 } as const;
 
 /** The kind of the first item that is not missing. */
 function kindOf(rows: readonly List[]): keyof typeof KINDS {
   for (const row of rows) {
     for (let i = 0; i < row.length; i++) {
+      if (isDate(row[i])) return 'date';
       const kind = typeof row[i];
       if (row[i] != null) return kind === 'boolean' || kind === 'bigint' ? kind : 'number';
     }
@@ -99,6 +102,8 @@ function parsePlain(who: string, array: List): Tensor {
       if (item == null) {
         present ??= new Uint8Array(data.length).fill(1);
         present[start + i] = 0;
+      } else if (kind === 'date' && isDate(item)) {
+        data[start + i] = item.getTime();
       } else if (
         typeof item === kind &&
         (typeof item !== 'bigint' || item === BigInt.asIntN(64, item))
@@ -112,7 +117,8 @@ function parsePlain(who: string, array: List): Tensor {
       }
     }
   }
-  return denseTensor(data, dtype, shape, present);
+  const x = denseTensor(data, dtype, shape, present);
+  return kind === 'date' ? { ...x, isDates: true } : x;
 }
 
 /** Gives nothing if `data` is neither a typed nor a plain array. */

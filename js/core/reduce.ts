@@ -2,6 +2,7 @@ import { type Norm, parseNorm } from '../common/norms.js';
 import { checkOptions, parseCorrection, parseFlag, unknownOp } from '../common/options.js';
 import { REDUCTIONS, type ReductionName, reductionsWith } from '../common/reductions.js';
 import { axisMask, reducedShape, sizeOf } from '../common/shapes.js';
+import { inExactOrder, refuseDates } from './dates.js';
 import { isTypedArray, newResult, withValue } from './dtypes.js';
 import { type Engine, engineFor } from './engine.js';
 import { withEmptyExtremes } from './gaps.js';
@@ -70,6 +71,7 @@ interface OpRow {
 
 const COMMON_OPTIONS = ['axes', 'keepDims', 'where'];
 const TAKES_WEIGHTS: readonly string[] = reductionsWith({ takesWeights: true });
+const GIVES_INDEX: readonly string[] = reductionsWith({ result: 'index' });
 const TAKES_CORRECTION: readonly string[] = reductionsWith({ takesCorrection: true });
 
 /** The options that are part of an op's definition, whichever function runs it. */
@@ -129,7 +131,8 @@ class Request {
 
   /** The op's part in the shared pass, or nothing for an op that must run `alone`. */
   target({ op }: OpRow): Target | undefined {
-    if (isOrderOp(op)) return undefined;
+    refuseDates(this.who, this.x, op);
+    if (isOrderOp(op) || (this.x.ticks && GIVES_INDEX.includes(op))) return undefined;
     if (op === 'norm') {
       const norm = this.norm();
       return norm.summedAxis === undefined
@@ -151,8 +154,13 @@ class Request {
   }
 
   alone({ op }: OpRow): Result<DType> {
-    if (!isOrderOp(op)) return this.matrixNorm();
+    if (op === 'norm') return this.matrixNorm();
     const { who, engine, x, axes } = this;
+    if (!isOrderOp(op)) {
+      const result = this.newResult(op);
+      runReduction(who, inExactOrder(x), axes, [{ op, parameter: 0, result }]);
+      return result;
+    }
     const quantiles = parseQuantiles(who, op, this.options);
     const shape = [...quantiles.leading, ...reducedShape(x.shape, axes, this.keepDims)];
     const result = newResult(who, engine.resultType('mean', x.dtype), shape);

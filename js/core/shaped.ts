@@ -140,6 +140,6 @@ export function parseShaped(who: string, input: Given): Tensor {
   )
     throw unknownLayout(who, 'it is a view of part of its data, and has no offset');
   const masks = array.masks.map((mask) => ({ ...mask, ...layout }));
-  const { data, dtype } = array;
-  return { data, dtype, shape, strides: layout.strides, offset: layout.offset, masks };
+  const { data, dtype, isDates } = array;
+  return { data, dtype, shape, strides: layout.strides, offset: layout.offset, masks, isDates };
 }

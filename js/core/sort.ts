@@ -1,6 +1,7 @@
 // sort, argSort and topK: the first places of each line in one stable order.
 import { checkOptions, describe, parseFlag } from '../common/options.js';
 import { parseAxis } from '../common/shapes.js';
+import { inExactOrder } from './dates.js';
 import { newResult, withValue } from './dtypes.js';
 import { engineFor } from './engine.js';
 import { withGaps } from './gaps.js';
@@ -72,12 +73,17 @@ class Order {
   }
 
   fill(values?: Result<DType>, indices?: Result<'int32'>, present?: Result<'bool'>): void {
+    if (values && indices && this.#x.ticks) {
+      this.fill(values);
+      this.fill(undefined, indices);
+      return;
+    }
     const engine = engineFor(this.who);
     const module = engine.begin();
     engine.end(
       this.who,
       module.sort(
-        engine.input(this.#x),
+        engine.input(values ? this.#x : inExactOrder(this.#x)),
         this.#axis,
         this.#k,
         this.descending,

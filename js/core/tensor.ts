@@ -1,6 +1,7 @@
 // Turns any input into a Tensor, without copying a typed array or an Arrow column.
 import { describe } from '../common/options.js';
 import { isArrowColumn, parseArrow } from './arrow.js';
+import { refuseDates } from './dates.js';
 import { isBig, isFloat } from './dtypes.js';
 import { HeldTensor } from './held.js';
 import { isListLike, parseArray } from './plain.js';
@@ -19,6 +20,13 @@ export function parseTensor(who: string, input: Input): Tensor {
   throw new TypeError(`${who}: expected an array or { data, shape }, got ${describe(input)}`);
 }
 
+/** For an input that cannot be dates. */
+export function parseNumbers(who: string, input: Input): Tensor {
+  const x = parseTensor(who, input);
+  refuseDates(who, x);
+  return x;
+}
+
 /** `x`, with the elements missing that the option `where` leaves out. `reduced` is a mask of axes. */
 export function withWhere(
   who: string,
@@ -27,7 +35,7 @@ export function withWhere(
   reduced: number,
 ): Tensor {
   if (where === undefined) return x;
-  const mask = broadcast(who, 'where', parseTensor(`${who}: where`, where), x.shape, reduced);
+  const mask = broadcast(who, 'where', parseNumbers(`${who}: where`, where), x.shape, reduced);
   return { ...x, masks: [...x.masks, mask, ...mask.masks] };
 }
 
@@ -42,7 +50,7 @@ export function withWeights(
   const weights = broadcast(
     who,
     'weights',
-    parseTensor(`${who}: weights`, given),
+    parseNumbers(`${who}: weights`, given),
     x.shape,
     reduced,
   );

@@ -45,6 +45,7 @@ export type PlainArray = readonly (
   | number
   | bigint
   | boolean
+  | Date
   | null
   | undefined
   | InputArray
@@ -113,7 +114,7 @@ export type Input =
   | NpyArray
   | OrtTensor
   | ArrowVector
-  | ListLike<number | bigint | boolean>
+  | ListLike<number | bigint | boolean | Date>
   | Held;
 
 // biome-ignore format: one case a line.
@@ -130,7 +131,7 @@ type DTypeOfData<A> =
   : A extends BigUint64Array ? 'uint64'
   : A extends Halves ? 'float16'
   : A extends ArrayBufferView ? DType
-  : A extends number ? 'float64'
+  : A extends number | Date ? 'float64'
   : A extends boolean ? 'bool'
   : A extends readonly (infer Item)[] ? (PlainArray extends A ? DType : DTypeOfData<Item>)
   : never;
@@ -155,7 +156,7 @@ export type DTypeOf<X> = [Found<X>] extends [never] ? 'float64' : Extract<Found<
 /** Whether an input can have missing values. */
 // biome-ignore format: one case a line.
 export type MayHaveGaps<X> =
-  X extends ArrayBufferView | number | bigint | boolean ? false
+  X extends ArrayBufferView | number | bigint | boolean | Date ? false
   : X extends readonly (infer Item)[] ? (PlainArray extends X ? true : MayHaveGaps<Item>)
   : X extends ArrowVector ? true
   : X extends { data: infer A } ? MayHaveGaps<A>

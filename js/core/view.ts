@@ -17,6 +17,10 @@ export interface View {
 export interface Tensor extends View {
   /** Of the same shape. An element is missing where one of them is zero. */
   masks: readonly View[];
+  /** The values are float64 milliseconds that stand for dates. */
+  isDates?: boolean;
+  /** For an Arrow column of dates finer than milliseconds: the integers that the values round. */
+  ticks?: View;
 }
 
 const NO_MASKS: readonly View[] = [];

@@ -7,6 +7,7 @@ import * as core from 'lanefold/core';
 import * as npy from 'npyjs';
 import * as np from 'numpy-ts';
 import { runModule } from '../support/node.mjs';
+import { columnsOf } from './arrow-support.mjs';
 import { toHalves, uniform } from './core-support.mjs';
 
 const { Accumulator, groupBy, init, reduce } = core;
@@ -59,17 +60,6 @@ function assertReadsAs(x, plain, label) {
 function assertGroupsAs(column, keys, label) {
   const x = uniform(Int16Array, keys.length, 0, 100);
   assert.deepEqual(groupBy('sum', x, column), groupBy('sum', x, keys), label);
-}
-
-/** A column as each library reads it from a stream of several batches, and as Flechette builds it. */
-function columnsOf(items, type, options) {
-  const built = flechette.columnFromArray(items, type, { maxBatchRows: 11, ...options });
-  const bytes = flechette.tableToIPC(flechette.tableFromColumns({ x: built }), {});
-  return [
-    built,
-    flechette.tableFromIPC(bytes, options).getChild('x'),
-    arrow.tableFromIPC(bytes).getChild('x'),
-  ];
 }
 
 const SIGNED = Array.from(uniform(Int32Array, 40, -9, 10));
@@ -134,8 +124,8 @@ test('Arrow text is for keys, and other types are refused by name', () => {
     assert.throws(() => reduce('sum', column), /type List is not numeric/);
     assert.throws(() => groupBy('sum', [1, 2], column), /type List cannot be the keys/);
   }
-  for (const column of columnsOf([0], f.timestamp()))
-    assert.throws(() => reduce('sum', column), /type Timestamp is not numeric/);
+  for (const column of columnsOf([0], f.duration()))
+    assert.throws(() => reduce('sum', column), /type Duration is not numeric/);
   const lookalike = { type: { typeId: 2, bitWidth: 8 }, data: [], length: 0 };
   assert.throws(
     () => reduce('sum', lookalike),
