@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "src/base/inner_loop.h"
+#include "src/kernels/matmul/run.h"
 #include "src/kernels/matmul/thin.h"
 
 namespace lanefold::matmul {
@@ -70,47 +71,6 @@ struct Block {
   }
 };
 
-// Adds the products of one run of each row to `block`, in rounds of `kSteps` steps along k.
-//
-// V8 starts each stretch between two branches with all of its loads. So the exit after each step
-// keeps it from spilling, and one in the middle of the step, which is never taken, spreads the
-// loads among the arithmetic. That is worth a fifteenth of the speed.
-template <size_t kSteps, bool kFetches, size_t kRows, size_t kVectors>
-LANEFOLD_INLINE void AddRun(Block<kRows, kVectors>& block, const float* const* starts,
-                            const float* weights, size_t left, Ahead& ahead) {
-  constexpr size_t kSums = kRows * kVectors;
-  constexpr size_t kShortSide = std::min(kRows, kVectors);
-  constexpr size_t kMiddle = kSums / kShortSide / 2 * kShortSide;
-  const float* rows[kRows];
-  for (size_t i = 0; i < kRows; ++i) rows[i] = starts[i];
-  // Adds the round's product number `kIndex`, and says whether to go on.
-  const auto add = [&]<size_t kIndex>() LANEFOLD_INLINE_LAMBDA {
-    constexpr size_t kStep = kIndex / kSums;
-    constexpr size_t kSum = kIndex % kSums;
-    constexpr size_t kRow = kRows > kVectors ? kSum / kShortSide : kSum % kShortSide;
-    constexpr size_t kVector = kRows > kVectors ? kSum % kShortSide : kSum / kShortSide;
-    F32x4& sum = block.sums[kRow][kVector];
-    sum = MultiplyAdd(LoadSplat(rows[kRow] + kStep),
-                      Load(weights + 4 * (kStep * kVectors + kVector)), sum);
-    if (kShortSide > 1 && kSum + 1 == kMiddle) return left != SIZE_MAX - kStep;
-    return kSum + 1 < kSums || left != kStep + 1;
-  };
-  // The round is unrolled by a template, because Clang would move the exits if it unrolled a loop.
-  const auto round = [&]<size_t... kIndex>(std::index_sequence<kIndex...>) LANEFOLD_INLINE_LAMBDA {
-    if constexpr (kFetches) {
-      [[maybe_unused]] const char byte = *ahead.next;
-      ahead.next += ahead.step;
-    }
-    return (add.template operator()<kIndex>() && ...);
-  };
-  LANEFOLD_NO_UNROLL
-  while (round(std::make_index_sequence<kSteps * kSums>())) {
-    left -= kSteps;
-    weights += kSteps * 4 * kVectors;
-    for (size_t i = 0; i < kRows; ++i) rows[i] += kSteps;
-  }
-}
-
 template <size_t kRows, size_t kVectors, size_t kSteps, bool kFetches = false>
 [[gnu::noinline]] void MultiplyBlocks(const Panel& panel, size_t row, size_t end) {
   Ahead ahead = panel.ahead;
@@ -122,7 +82,7 @@ template <size_t kRows, size_t kVectors, size_t kSteps, bool kFetches = false>
     const size_t* length = panel.rows.lengths;
     LANEFOLD_NO_UNROLL
     do {
-      AddRun<kSteps, kFetches>(block, starts, weights, *length, ahead);
+      AddRun<kSteps, kFetches>(block.sums, starts, weights, *length, ahead);
       weights += *length * 4 * kVectors;
       starts += kStripRows;
     } while (++length != panel.rows.lengths + panel.rows.runs);
