@@ -11,15 +11,22 @@ const SHOWN = /(?:\.print\(|console\.log\().*; \/\/ (\[.*\]|\{.*\}|[^\s,:;]+)/g;
 /** Drops what printing adds to a value: blanks, and the name of its class. */
 const bare = (text) => text.replace(/Tensor|\w+Array\(\d+\)|\s/g, '');
 
-/** Runs each `js` code block as a program of its own, which must print the values that it shows. */
+/**
+ * Runs each `js` code block as a program of its own, which must print the values that it shows. A
+ * block that cannot run alone in Node is marked `js fragment`.
+ */
 export function testExamples(app) {
-  for (const page of [
-    'README.md',
-    'docs/getting-started.md',
-    'docs/node.md',
-    'docs/core.md',
-    'docs/statistics.md',
-  ]) {
+  const guides = [
+    'browser',
+    'node',
+    'training',
+    'libraries',
+    'compile',
+    'tables',
+    'streams',
+    'dialects',
+  ];
+  for (const page of ['README.md', ...guides.map((name) => `docs/${name}.md`)]) {
     test(page, async (t) => {
       const text = readFileSync(path.join(root, page), 'utf8');
       const blocks = [...text.matchAll(/^```js\n(.*?)^```/gms)];

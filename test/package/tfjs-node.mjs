@@ -12,10 +12,10 @@ const LIBRARIES = {
   upscaler: 'upscaler@1.0.0',
 };
 
-/** Follows the recipe of docs/node.md, in an application that has the package and TF.js. */
+/** Follows the recipe of docs/libraries.md, in an application that has the package and TF.js. */
 export function testTfjsNode(cwd) {
   before(async () => {
-    const page = readFileSync(path.join(root, 'docs/node.md'), 'utf8');
+    const page = readFileSync(path.join(root, 'docs/libraries.md'), 'utf8');
     const [recipe] = page.match(/^cp -r [^`]*/m);
     const older = { name: 'older', version: '1.0.0', dependencies: { [NAME]: '^3.0.0' } };
     mkdirSync(path.join(cwd, 'older'));

@@ -14,8 +14,8 @@ const USAGE = `usage: node test/tfjs-suite/run.mjs [TARGET] [--filter REGEX] [--
 const EXCLUDED = /^(http-|util\.fetch )/;
 
 /**
- * The specs that demand a wrong result, or the refusal of a call that works here (docs/pooling.md,
- * training.md, einsum.md), and where ours departs. On lanefold each must fail with just that message.
+ * The specs that demand a wrong result, or the refusal of a call that works here (docs/kernels.md),
+ * and where ours departs. On lanefold each must fail with just that message.
  */
 const OVERRULED = new Map([
   ['maxPool [x=[3,3,1] f=[2,2] s=1 ignores NaNs', 'actual[2] = NaN, expected[2] = 7.'],

@@ -3,7 +3,7 @@
 // where the direct loop takes 36 or 144.
 //
 // A tile's bits depend on its own pixels, the filter and the side of the tiles, and on nothing
-// else. docs/convolution.md states the error.
+// else. docs/kernels.md states the error.
 #pragma once
 
 #include <cstddef>

@@ -1,4 +1,4 @@
-// The recipe for Human in docs/integrations.md, on one of face-api's pictures.
+// The recipe for Human in docs/libraries.md, on one of face-api's pictures.
 import { Human } from '@vladmandic/human';
 import { attach } from 'lanefold/attach';
 
