@@ -25,6 +25,10 @@ export function flat(operand: Operand): Operand {
   return reshaped(operand, [operand.size]);
 }
 
+/** Comparisons are quicker than a look-up by name. */
+const idOf = (dtype: HeapDtype): number =>
+  dtype === 'float32' ? DTypeIds.float32 : dtype === 'int32' ? DTypeIds.int32 : DTypeIds.bool;
+
 const doubleSlot = new Float64Array(1);
 const doubleSlotWords = new Int32Array(doubleSlot.buffer);
 
@@ -85,9 +89,11 @@ export abstract class CommandWriter {
     const words = this.reserve(3 + shape.length);
     let at = this.wordCount;
     words[at++] = this.bufferCount++;
-    words[at++] = DTypeIds[dtype];
+    words[at++] = idOf(dtype);
     words[at++] = shape.length;
-    for (let axis = 0; axis < shape.length; axis++) words[at++] = this.extent(shape[axis]);
+    // With shape[axis], V8 would convert each new list to the widest kind of array that it has met here.
+    for (let axis = 0; axis < shape.length; axis++)
+      words[at++] = this.extent(shape.at(axis) as number);
     this.wordCount = at;
   }
 

@@ -133,6 +133,28 @@ describe('the engine', () => {
     );
   });
 
+  test("a program's own kernel takes over from the next call on, and may be taken away", (t) => {
+    const x = tf.tensor([-1, 2]);
+    const ours = tf.getKernel('Relu', 'lanefold');
+    t.after(() => tf.registerKernel(ours));
+    assert.deepEqual(x.relu().arraySync(), [0, 2]);
+    tf.unregisterKernel('Relu', 'lanefold');
+    assert.throws(() => x.relu(), /Kernel 'Relu' not registered for backend 'lanefold'/);
+    tf.registerKernel({ ...ours, kernelFunc: ({ inputs }) => inputs.x.neg() });
+    assert.deepEqual(x.relu().arraySync(), [1, -2]);
+    tf.unregisterKernel('Relu', 'lanefold');
+  });
+
+  test('a kernel that has thrown leaves the tape at work', () => {
+    assert.throws(() => tf.add([1, 2], [1, 2, 3]), /broadcast/);
+    assert.equal(
+      tf
+        .grad((x) => x.square())(tf.scalar(3))
+        .arraySync(),
+      6,
+    );
+  });
+
   test('gradients pass through native kernels', () => {
     const image = resident([1, 2, 3, 4]).reshape([1, 2, 2, 1]);
     const loss = (filter) => tf.conv2d(image, filter, 1, 'valid').square().mean();

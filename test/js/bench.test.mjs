@@ -1,7 +1,12 @@
 // The benchmark's checks and arithmetic. Nothing here depends on how fast anything is.
 import assert from 'node:assert/strict';
+import path from 'node:path';
 import { test } from 'node:test';
+import { pathToFileURL } from 'node:url';
+import * as tf from '@tensorflow/tfjs';
+import '@tensorflow/tfjs-backend-wasm';
 import { build } from 'esbuild';
+import 'lanefold';
 import { measure } from '../../bench/measure.mjs';
 import { root } from '../../scripts/lib/process.mjs';
 import { runNode } from '../support/node.mjs';
@@ -16,7 +21,7 @@ const { outputFiles } = await build({
   format: 'esm',
   write: false,
 });
-const { bestPeer, race } = await import(
+const { bestPeer, printRace, race, ratio } = await import(
   `data:text/javascript,${encodeURIComponent(outputFiles[0].text)}`
 );
 
@@ -65,6 +70,37 @@ test('a time is that of one call in the fastest batch', async () => {
   let batches = 0;
   const interrupted = (calls) => calls / 1024 + (batches++ % 3 === 0 ? 0.5 : 0);
   assert.deepEqual(await measure([interrupted], 50), [1 / 1024]);
+});
+
+test('the sweep runs every kernel that a stock backend has', async () => {
+  const outfile = path.join(root, 'build/bench/sweep.mjs');
+  const entryPoints = [path.join(root, 'bench/jobs/sweep/maps.ts')];
+  await build({ entryPoints, outfile, bundle: true, format: 'esm', packages: 'external' });
+  const { FAMILIES, CPU_FAMILIES, prepare } = await import(pathToFileURL(outfile));
+  await tf.setBackend('lanefold');
+  const unswept = async (backend, families) => {
+    const cases = families.flatMap(Object.values).flatMap(Object.values);
+    const calls = cases.map((each) => prepare(each, [1, 4, 4, 4]));
+    const { kernelNames } = await tf.profile(() => void calls.map((call) => call()));
+    const names = tf.getKernelsForBackend(backend).map(({ kernelName }) => kernelName);
+    return names.filter((name) => !kernelNames.includes(name));
+  };
+  assert.deepEqual(await unswept('wasm', [FAMILIES]), []);
+  // It needs a canvas, and the section `camera` has one.
+  assert.deepEqual(await unswept('cpu', [FAMILIES, CPU_FAMILIES]), ['Draw']);
+});
+
+test('every row that misses its goal is printed, and counted', (t) => {
+  const log = t.mock.method(console, 'log', () => {});
+  const rows = Array.from({ length: 50 }, (_, i) => ({
+    job: { name: `row ${i}` },
+    outcomes: { wasm: { milliseconds: i + 1 }, lanefold: { milliseconds: 21 } },
+  }));
+  const goal = { text: 'level', isMet: (speed) => speed >= 1 };
+  printRace(rows, ['wasm', 'lanefold'], [{ ...ratio('wasm', 'lanefold'), goal }]);
+  const text = log.mock.calls.map((call) => call.arguments[0]).join('\n');
+  assert.equal(text.match(/\| row \d+/g).length, 20);
+  assert.match(text, /20 of 50 rows miss the goal: level/);
 });
 
 test('the command runs a section, and names a bad argument', async () => {

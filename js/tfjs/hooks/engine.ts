@@ -1,5 +1,5 @@
-/** The parts of TF.js's engine that its type hides, for the hooks that concern gradients. */
-import { engine, type NamedTensorMap, type Tensor } from '@tensorflow/tfjs-core';
+/** The parts of TF.js's engine that its type hides. */
+import { engine, type NamedAttrMap, type NamedTensorMap, type Tensor } from '@tensorflow/tfjs-core';
 import { LanefoldBackend } from '../backend/backend.js';
 import { isAsAssumed } from './hook.js';
 
@@ -32,6 +32,8 @@ interface Methods {
   getTensorsForGradient(kernelName: string, inputs: NamedTensorMap, outputs: Tensor[]): Tensor[];
   gradients(f: () => Tensor, xs: Tensor[], ...more: unknown[]): { grads: (Tensor | undefined)[] };
   isTapeOn(): boolean;
+  runKernel(name: string, inputs: NamedTensorMap, attrs?: NamedAttrMap): Tensor | Tensor[];
+  shouldCheckForMemLeaks(): boolean;
   runKernelFunc(invocation: Invocation): Tensor | Tensor[];
 }
 

@@ -1,5 +1,6 @@
 import { installAdam } from './adam.js';
 import { installBatchNorm } from './batch-norm.js';
+import { installDispatch } from './dispatch.js';
 import { canTellBackend } from './engine.js';
 import { installFused } from './fused.js';
 import { installGradients } from './gradient-registry.js';
@@ -12,6 +13,7 @@ export function installHooks(): void {
   if (isInstalled) return;
   isInstalled = true;
   if (!canTellBackend()) return;
+  installDispatch();
   installGradients();
   installTape();
   installBatchNorm();

@@ -6,6 +6,8 @@ import { plainAttrs, plainInputs } from './arguments.js';
 
 type Result = TensorInfo | TensorInfo[];
 
+const NO_ATTRS = Object.freeze({});
+
 /** A TF.js kernel written against `Call`. */
 export interface NativeKernel<Inputs = never, Attrs = never> {
   readonly name: string;
@@ -16,10 +18,18 @@ export interface NativeKernel<Inputs = never, Attrs = never> {
 
 /** An `accepts` for kernels that leave strings and complex numbers to the other implementation. */
 export function onlyHeapDtypes(inputs: object): boolean {
-  // Not Object.values, whose cost shows in a tiny op.
+  return Object.values(inputs).every((input) => input == null || isHeapDtype(input.dtype));
+}
+
+const isUsual = (input: TensorInfo | undefined): boolean =>
+  input == null || (isHeapDtype(input.dtype) && Array.isArray(input.shape));
+
+/** Nearly all inputs are, and for them this one look is all that a tiny op can afford. */
+function areUsual(inputs: Record<string, TensorInfo | undefined>): boolean {
+  // One list would put the loop below on V8's slow path for good.
+  if (Array.isArray(inputs)) return inputs.every(isUsual);
   for (const name in inputs) {
-    const input = (inputs as Record<string, TensorInfo | null>)[name];
-    if (input != null && !isHeapDtype(input.dtype)) return false;
+    if (!isUsual(inputs[name])) return false;
   }
   return true;
 }
@@ -28,9 +38,11 @@ export function onlyHeapDtypes(inputs: object): boolean {
 export function bindKernel(kernel: NativeKernel, fallback: KernelFunc | undefined): KernelFunc {
   const { name, accepts, run } = kernel;
   return (args) => {
-    const inputs = plainInputs(args.inputs) as never;
-    const attrs = plainAttrs(args.attrs ?? {}) as never;
-    if (accepts && fallback && !accepts(inputs, attrs)) return fallback(args);
+    const usual = areUsual(args.inputs);
+    const inputs = (usual ? args.inputs : plainInputs(args.inputs)) as never;
+    const attrs = (args.attrs ? plainAttrs(args.attrs) : NO_ATTRS) as never;
+    const mayDecline = !usual || accepts !== onlyHeapDtypes;
+    if (mayDecline && accepts && fallback && !accepts(inputs, attrs)) return fallback(args);
     const call = (args.backend as LanefoldBackend).callForKernel();
     call.open(name);
     let failed = true;

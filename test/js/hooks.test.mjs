@@ -1,4 +1,4 @@
-// The hooks behind gradients and Adam, on a TF.js that is minified or not as they assume.
+// The hooks that every backend of ours installs, on a TF.js that is minified or not as they assume.
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { runModule } from '../support/node.mjs';
@@ -21,6 +21,12 @@ async function missingHooks(change, file = '@tensorflow/tfjs') {
     const filter = tf.ones([2, 2, 1, 1]);
     const dilated = (x) => tf.fused.conv2d({ x, filter, strides: 1, pad: 'valid', dilations: 2 });
     const works = {
+      dispatch() {
+        const x = tf.scalar(1);
+        const kernelFunc = () => { throw new Error(); };
+        tf.registerKernel({ kernelName: 'Fails', backendName: 'lanefold', kernelFunc });
+        try { tf.engine().runKernel('Fails', { x }); } catch (error) { return !error.stack.includes('scopedRun'); }
+      },
       registry: () => slope((x) => tf.cumprod(x), [2, 3]) === 4,
       crossEntropy: () => slope((labels) => tf.losses.softmaxCrossEntropy(labels, [[0, 0]]), [[1, 0]]) > 0.69,
       divNoNan: () => slope((x) => tf.divNoNan(x, [0]), [1]) === 0,
@@ -55,6 +61,8 @@ for (const [missing, change, loss] of [
     "tf.env().global._tfGlobals.set('gradRegistry', new Map())",
     /kernels keep/,
   ],
+  ['dispatch', "tf.env().global._tfGlobals.set('kernelRegistry', new Map())", /tiny ops/],
+  ['dispatch', "disguise(engines, 'shouldCheckForMemLeaks')", /tiny ops/],
   ['crossEntropy', rename('losses.softmaxCrossEntropy'), /its labels/],
   ['divNoNan', rename('divNoNan'), /divNoNan has/],
   ['tape', "disguise(engines, 'addTapeNode')", /derivatives of gradients/],
@@ -62,7 +70,7 @@ for (const [missing, change, loss] of [
   ['fused', rename('fused.conv2d'), /tf\.fused keep/],
   ['adam', "disguise(tf.AdamOptimizer.prototype, 'dispose')", /Adam stays/],
   [
-    'registry,crossEntropy,divNoNan,tape,batchNorm,fused,adam',
+    'dispatch,registry,crossEntropy,divNoNan,tape,batchNorm,fused,adam',
     "disguise(engines, 'removeBackend')",
     /gradients and Adam/,
   ],
