@@ -5,7 +5,7 @@ import { parseArgs } from 'node:util';
 import { buildTargets } from '../scripts/lib/cmake.mjs';
 import { BROWSERS, findBrowser } from '../test/support/browser.mjs';
 import { installPeers, unpack } from './assets.js';
-import { plotBars } from './bar-chart.js';
+import { type Band, plotBars } from './bar-chart.js';
 import { parseNetwork } from './contenders/network.js';
 import { parseWorkload } from './contenders/workload.js';
 import { browserHost, type Host, nodeHost, type Runner } from './harness/hosts.js';
@@ -29,7 +29,7 @@ options:
   --network SPEC  the same for networks, as in vit or resnet:side=97,width=24
   --browser NAME  ${BROWSERS.join(' or ')}, in place of Node
   --threads N     for the section on threads, in place of 2
-  --plot FILE     draw the speeds of rivals as an SVG`;
+  --plot FILE     draw the speeds of rivals and networks as an SVG`;
 
 const INSTALLED: Contender[] = [
   'onnxruntime-web',
@@ -74,6 +74,9 @@ function parseOptions() {
   const races = (positionals.length > 0 ? positionals : sections).flatMap(
     (name) => SECTIONS[oneOf('section', sections, name)].races,
   );
+  if (values.plot !== undefined && !races.some(({ plotted }) => plotted)) {
+    throw new Error('--plot needs the section rivals or networks');
+  }
   const contenders = races.flatMap((each) => each.contenders);
   return {
     races,
@@ -133,15 +136,22 @@ async function raceAll(rules: Race, jobs: [number, Job][], host: Host): Promise<
   return rows;
 }
 
-function plot(file: string, rows: Row[], contenders: Contender[], where: string): void {
-  const barsOf = ({ outcomes }: Row) =>
-    contenders.map((name) => ({
-      name,
+/** What has been raced so far, for `--plot`. */
+const bands: Band[] = [];
+
+function addBands(plotted: Contender[], rows: Row[], where: string): void {
+  const panelOf = ({ job, outcomes }: Row) => ({
+    name: job.name,
+    bars: plotted.map((name) => ({
+      name: isOurs(name) ? 'Lanefold' : name === 'wasm' ? 'stock wasm' : name,
       ours: isOurs(name),
       speed: ratio('wasm', name).of(outcomes),
-    }));
-  const title = `Speed over TF.js's stock wasm backend, in ${where} on one thread (higher is better)`;
-  writeFileSync(file, plotBars(title, new Map(rows.map((row) => [row.job.name, barsOf(row)]))));
+    })),
+  });
+  for (const group of new Set(rows.map(({ job }) => job.group))) {
+    const panels = rows.filter(({ job }) => job.group === group).map(panelOf);
+    bands.push({ title: `${group}, in ${where}`, panels });
+  }
 }
 
 async function run(stated: Race): Promise<void> {
@@ -168,8 +178,12 @@ async function run(stated: Race): Promise<void> {
   const budget = stated.budget && (options.budget ?? stated.budget);
   const rows = await raceAll({ ...stated, contenders, budget }, jobs, host);
   printRace(rows, contenders, figures);
-  if (options.plot && suite === 'rivals') plot(options.plot, rows, contenders, 'Chromium');
+  if (stated.plotted) addBands(stated.plotted, rows, where === 'node' ? 'Node' : 'Chromium');
 }
 
 console.log(`# Lanefold benchmark\n\n${cpus()[0]?.model.trim()}, ${cpus().length} cores.`);
 for (const each of options.races) await run(each);
+if (options.plot && bands.length > 0) {
+  const title = "Speed over TF.js's stock wasm backend, on one thread (higher is better)";
+  writeFileSync(options.plot, plotBars(title, bands));
+}

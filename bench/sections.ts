@@ -15,6 +15,8 @@ export interface Race extends Rules {
   suite: Suite;
   /** A long table shows the rows on which the first is worst. */
   figures: Figure[];
+  /** The bars that `--plot` draws for each job. */
+  plotted?: Contender[];
   packages?: Package[];
   /** Where it has to run. Other races run in Node, or where `--browser` says. */
   host?: BrowserName | 'node';
@@ -139,6 +141,7 @@ export const SECTIONS: Record<string, Section> = {
         suite: 'rivals',
         contenders: [...RUNTIMES, 'lanefold', 'compileModels'],
         figures: [bestPeer(RUNTIMES, 'lanefold'), bestPeer(RUNTIMES, 'compileModels')],
+        plotted: [...RUNTIMES, 'compileModels'],
         ...RECORDING,
         budget: 1500,
         packages: [
@@ -152,12 +155,21 @@ export const SECTIONS: Record<string, Section> = {
     ],
   },
   networks: {
-    about: 'four transformers and two 3×3 networks, beside LiteRT.js and onnxruntime-web',
+    about:
+      'four transformers and two 3×3 networks, beside LiteRT.js, onnxruntime-web and stock wasm',
     races: [
       {
         title: 'Transformers and 3×3 networks',
         suite: 'networks',
-        contenders: ['onnxruntime-web', 'LiteRT.js', 'compile', 'medium', 'onnxruntime-web int8'],
+        contenders: [
+          'onnxruntime-web',
+          'LiteRT.js',
+          'wasm',
+          'compile',
+          'medium',
+          'onnxruntime-web int8',
+        ],
+        plotted: [...RUNTIMES, 'compile'],
         figures: [
           bestPeer(RUNTIMES, 'compile'),
           bestPeer(RUNTIMES, 'medium'),

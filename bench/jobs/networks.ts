@@ -91,7 +91,7 @@ export function networkJob(name: string): Job {
   const isConvolutional = /^(resnet|unet)/.test(name);
   return {
     name,
-    group: isConvolutional ? 'convolutional' : 'transformers',
+    group: isConvolutional ? 'Networks of 3×3 convolutions' : 'Transformers',
     async setUp(contender) {
       if (contender === 'onnxruntime-web int8' && isConvolutional) return undefined;
       const network = buildNetwork(name);

@@ -69,6 +69,7 @@ async function onTfjs(name: string, picture: Picture, contender: Contender): Pro
 export const jobs = NETWORKS.map(
   ({ name, side, tflite, onnx }): Job => ({
     name,
+    group: 'Published convolutional networks',
     setUp(contender) {
       const shape = [1, side, side, 3];
       const picture: Picture = [uniform(sizeOf(shape), 15), shape];
