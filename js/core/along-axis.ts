@@ -2,14 +2,15 @@
 import { checkOptions, parseFlag, unknownOp } from '../common/options.js';
 import { axisMask, parseAxis, sizeOf } from '../common/shapes.js';
 import type { CoreModule } from '../loader/core.js';
-import { newResult, withValue } from './dtypes.js';
+import { refuseDates } from './dates.js';
+import { isFloat, newResult, withValue } from './dtypes.js';
 import { engineFor } from './engine.js';
 import { withGaps } from './gaps.js';
-import { hasMissingWords, parseTensor } from './tensor.js';
+import { dtypeWithNan, hasMissingWords, parseNumbers, parseTensor } from './tensor.js';
 import type {
-  BigDType,
   DType,
   DTypeOf,
+  ElementType,
   Input,
   MayHaveGaps,
   RealType,
@@ -47,32 +48,35 @@ export function runAlongAxis(who: string, job: LineJob, x: Tensor, result: Resul
   );
 }
 
-export interface ScanOptions {
+export interface ScanOptions<Exclusive extends boolean = boolean> {
   /** Negative ones count from the end. Default: none, and the input is flattened, as in NumPy. */
   axis?: number;
   /** Leaves each element out of its own total. */
-  exclusive?: boolean;
+  exclusive?: Exclusive;
   /** Runs from the end of the axis. */
   reverse?: boolean;
 }
 
-/** Integers with missing values become float64, to have NaN. */
-type ScanType<X> =
-  | TotalType<DTypeOf<X>>
-  | (DTypeOf<X> extends BigDType ? (true extends MayHaveGaps<X> ? 'float64' : never) : never);
+const SCANS = { sum: 'cumsum', prod: 'cumprod', max: 'cummax', min: 'cummin' } as const;
+type ScanOp = keyof typeof SCANS;
 
-const SCANS = { sum: 'cumsum', prod: 'cumprod' } as const;
+/** Integers become float64 to have NaN: for a missing value, or for the extreme of no elements. */
+// biome-ignore format: one case a line.
+type ScanType<Op, X, Exclusive> =
+  Op extends 'max' | 'min' ? ElementType<DTypeOf<X>> | (true extends MayHaveGaps<X> | Exclusive ? RealType<DTypeOf<X>> : never)
+  : TotalType<DTypeOf<X>> | (true extends MayHaveGaps<X> ? RealType<DTypeOf<X>> : never);
 
-/** Running sums or products. */
-export function scan<const X extends Input>(
-  op: keyof typeof SCANS,
+/** Running sums, products, maxima or minima. */
+export function scan<Op extends ScanOp, const X extends Input, Exclusive extends boolean = false>(
+  op: Op,
   input: X,
-  options: ScanOptions = {},
-): Result<ScanType<X>> {
+  options: ScanOptions<Exclusive> = {},
+): Result<ScanType<Op, X, Exclusive>> {
   const who = 'scan';
   if (!Object.hasOwn(SCANS, op)) throw unknownOp(who, op, Object.keys(SCANS));
   checkOptions(who, options, ['axis', 'exclusive', 'reverse']);
   const x = parseTensor(who, input);
+  refuseDates(who, x, op);
   const rank = x.shape.length;
   const axis = options.axis == null ? undefined : parseAxis(who, options.axis, rank);
   const job = {
@@ -81,11 +85,14 @@ export function scan<const X extends Input>(
     exclusive: parseFlag(who, 'exclusive', options.exclusive),
     reverse: parseFlag(who, 'reverse', options.reverse),
   };
-  const dtype = engineFor(who).resultType(op, x.dtype);
+  const startsEmpty = job.exclusive && (op === 'max' || op === 'min') && !isFloat(x.dtype);
+  const hasGaps = startsEmpty || hasMissingWords(x);
+  const dtype = engineFor(who).resultType(op, hasGaps ? x.dtype : dtypeWithNan(x));
   const result = newResult(who, dtype, axis === undefined ? [sizeOf(x.shape)] : [...x.shape]);
-  const present = hasMissingWords(x) ? newResult(who, 'bool', result.shape) : undefined;
+  const present = hasGaps ? newResult(who, 'bool', result.shape) : undefined;
   runAlongAxis(who, { ...job, present }, x, result);
-  return withValue(present ? withGaps(who, result, present) : result) as Result<ScanType<X>>;
+  const filled = present ? withGaps(who, result, present) : result;
+  return withValue(filled) as Result<ScanType<Op, X, Exclusive>>;
 }
 
 export interface SoftmaxOptions {
@@ -99,7 +106,7 @@ function normalizer(op: 'softmax' | 'logSoftmax') {
     options: SoftmaxOptions = {},
   ): Result<RealType<DTypeOf<X>>> => {
     checkOptions(op, options, ['axis']);
-    const x = parseTensor(op, input);
+    const x = parseNumbers(op, input);
     const axes = 2 ** parseAxis(op, options.axis ?? -1, x.shape.length);
     const result = newResult(op, engineFor(op).resultType('mean', x.dtype), [...x.shape]);
     runAlongAxis(op, { op, axes }, x, result);

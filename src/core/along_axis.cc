@@ -16,6 +16,15 @@ namespace {
 // Shorter runs would cost more in calls than in copying.
 constexpr uint64_t kMinRun = 256;
 
+bool IsExtreme(LineOp op) { return op == LineOp::kCumMax || op == LineOp::kCumMin; }
+
+// The type that the loops work in.
+DType TypeFor(LineOp op, DType output) {
+  if (IsFloat(output)) return RealType(output);
+  if (!IsExtreme(op)) return WordsFor(output);
+  return output == DType::kBool ? DType::kUint8 : output;
+}
+
 template <class T>
 void RunOnFloats(const LineJob& job, const Lines& lines, const void* input, void* output,
                  ThreadPool* pool) {
@@ -30,6 +39,9 @@ void RunOnFloats(const LineJob& job, const Lines& lines, const void* input, void
       return Softmax(lines, from, to, pool);
     case LineOp::kLogSoftmax:
       return LogSoftmax(lines, from, to, pool);
+    case LineOp::kCumMax:
+    case LineOp::kCumMin:
+      break;  // These are not for floats alone.
   }
 }
 
@@ -53,18 +65,34 @@ void ShiftLines(const Lines& lines, const Elements& elements, double* values) {
   }
 }
 
-// Returns whether every total fits. If `present` is given, `known` receives a 1 for each total that
-// takes in no missing element, and only those totals must fit.
+size_t OffsetOfStep(const LineJob& job, const Lines& lines, size_t step) {
+  return (job.reverse ? lines.length - 1 - step : step) * lines.width;
+}
+
+// Writes what the job's `present` receives. The elements' `present` may be null.
+void MarkKnown(const LineJob& job, const Lines& lines, const uint8_t* present, uint8_t* known) {
+  for (size_t line = 0; line < lines.slabs * lines.width; ++line) {
+    const size_t first = StartOfLine(lines, line);
+    uint8_t is_whole = 1;
+    for (size_t i = 0; i < lines.length; ++i) {
+      const size_t at = first + OffsetOfStep(job, lines, i);
+      const uint8_t was_whole = i == 0 && IsExtreme(job.op) ? 0 : is_whole;
+      if (present != nullptr) is_whole &= present[at];
+      known[at] = job.exclusive ? was_whole : is_whole;
+    }
+  }
+}
+
+// Returns whether every total fits; if `known` is given, every total for which that has a 1.
 bool ScanWords(const LineJob& job, const Lines& lines, DType words, const uint64_t* from,
-               const uint8_t* present, uint64_t* to, uint8_t* known) {
+               const uint8_t* known, uint64_t* to) {
   const bool multiplies = job.op == LineOp::kCumProd;
   bool fits = true;
   for (size_t line = 0; line < lines.slabs * lines.width; ++line) {
     const size_t first = StartOfLine(lines, line);
     Whole total = {multiplies ? 1 : 0};
-    bool has_gap = false;
     for (size_t i = 0; i < lines.length; ++i) {
-      const size_t at = first + (job.reverse ? lines.length - 1 - i : i) * lines.width;
+      const size_t at = first + OffsetOfStep(job, lines, i);
       const Whole before = total;
       const Int128 x = FromWord(from[at], words == DType::kInt64);
       if (multiplies) {
@@ -73,11 +101,7 @@ bool ScanWords(const LineJob& job, const Lines& lines, DType words, const uint64
         total.value += x;
       }
       const Whole shown = job.exclusive ? before : total;
-      const bool had_gap = has_gap;
-      has_gap = has_gap || (present != nullptr && present[at] == 0);
-      const bool is_known = !(job.exclusive ? had_gap : has_gap);
-      if (present != nullptr) known[at] = is_known ? 1 : 0;
-      fits = fits && (shown.Fits(words) || !is_known);
+      fits = fits && (shown.Fits(words) || (known != nullptr && known[at] == 0));
       to[at] = static_cast<uint64_t>(shown.value);
     }
   }
@@ -91,7 +115,7 @@ std::string RunAlongAxis(const LineJob& job, const Input& input, const Output& o
   const Extents& shape = input.values.shape;
   const uint64_t elements = CountAcross(shape, {});
   if (elements == 0) return "";
-  const DType type = IsFloat(output.dtype) ? RealType(output.dtype) : WordsFor(output.dtype);
+  const DType type = TypeFor(job.op, output.dtype);
   const AxisSet before = {(job.axes.bits - 1) & ~job.axes.bits};
   const AxisSet after = {~(job.axes.bits | before.bits)};
   const uint64_t length = CountAlong(shape, job.axes);
@@ -104,7 +128,7 @@ std::string RunAlongAxis(const LineJob& job, const Input& input, const Output& o
   Buffer known;
   std::string problem = results.Reserve(size * SizeOf(type));
   if (problem.empty()) problem = reader.Reserve(size);
-  if (problem.empty() && !IsFloat(type) && !input.masks.empty()) problem = known.Reserve(size);
+  if (problem.empty() && job.present != nullptr) problem = known.Reserve(size);
   if (problem.empty() && (type != input.values.dtype || !input.masks.empty())) {
     problem = converted.Reserve(size * SizeOf(type));
   }
@@ -119,11 +143,15 @@ std::string RunAlongAxis(const LineJob& job, const Input& input, const Output& o
     const void* values = elements.As(type, converted.data(), std::nan(""));
     if (IsInt64(elements.dtype) && (job.op == LineOp::kSoftmax || job.op == LineOp::kLogSoftmax))
       ShiftLines(lines, elements, converted.data<double>());
-    if (IsFloat(type)) {
+    if (job.present != nullptr) MarkKnown(job, lines, elements.present, known.data());
+    if (IsExtreme(job.op)) {
+      CumulativeExtreme({lines, job.exclusive, job.reverse}, job.op == LineOp::kCumMax, type,
+                        values, results.data());
+    } else if (IsFloat(type)) {
       (type == DType::kFloat32 ? RunOnFloats<float> : RunOnFloats<double>)(job, lines, values,
                                                                            results.data(), pool);
-    } else if (!ScanWords(job, lines, type, static_cast<const uint64_t*>(values), elements.present,
-                          results.data<uint64_t>(), known.data()) &&
+    } else if (!ScanWords(job, lines, type, static_cast<const uint64_t*>(values), known.data(),
+                          results.data<uint64_t>()) &&
                !job.wraps) {
       return DoesNotFit(type);
     }

@@ -13,8 +13,9 @@
 
 namespace lanefold::core {
 
-enum class LineOp : uint8_t { kCumSum, kCumProd, kSoftmax, kLogSoftmax };
-inline constexpr std::string_view kLineOpNames[] = {"cumsum", "cumprod", "softmax", "logSoftmax"};
+enum class LineOp : uint8_t { kCumSum, kCumProd, kCumMax, kCumMin, kSoftmax, kLogSoftmax };
+inline constexpr std::string_view kLineOpNames[] = {"cumsum", "cumprod", "cummax",
+                                                    "cummin", "softmax", "logSoftmax"};
 constexpr std::string_view NameOf(LineOp op) { return kLineOpNames[static_cast<size_t>(op)]; }
 
 struct LineJob {
@@ -23,8 +24,8 @@ struct LineJob {
   bool exclusive = false;
   bool reverse = false;
   bool wraps = false;  // Otherwise a total that does not fit an integer output is a problem.
-  // For a scan into integers of an input that has masks. It receives a 0 for each total that takes
-  // in a missing element, and so is arbitrary, and a 1 for each other.
+  // For a scan into integers. It receives a 0 for each total that is arbitrary, as it takes in a
+  // missing element or is the extreme of none, and a 1 for each other.
   const Output* present = nullptr;
 };
 

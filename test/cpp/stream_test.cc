@@ -224,8 +224,8 @@ TEST(Run, HandlesEmptyAxes) {
 
 TEST(Run, ScansAndSoftmaxesTakeTheirAxisWhole) {
   Random random(4);
-  for (const LineOp op :
-       {LineOp::kCumSum, LineOp::kCumProd, LineOp::kSoftmax, LineOp::kLogSoftmax}) {
+  for (const LineOp op : {LineOp::kCumSum, LineOp::kCumProd, LineOp::kCumMax, LineOp::kCumMin,
+                          LineOp::kSoftmax, LineOp::kLogSoftmax}) {
     for (const DType dtype : {kFloat32, kFloat64}) {
       for (const uint32_t axes : {0b001, 0b010, 0b100, 0b110}) {
         const Job job = JobOf(kSum, dtype, {3, 5, 700}, axes);

@@ -321,7 +321,7 @@ test('scan and softmax', () => {
     [0.5, 0.5, Number.NaN, Number.NaN],
   );
   assertClose(logSoftmax(Float32Array.of(0, 1000), { axis: 0 }), [-1000, 0], 8);
-  assert.throws(() => scan('max', x), /the ops are sum, prod/);
+  assert.throws(() => scan('mean', x), /the ops are sum, prod, max, min/);
 });
 
 test('an index never names a missing element, even where the rest are NaN', () => {

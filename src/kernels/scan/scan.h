@@ -1,4 +1,5 @@
-// Running sums and products along one axis. Input and output have one shape and must not overlap.
+// Running sums, products and extremes along one axis. Input and output have one shape and must not
+// overlap.
 //
 // float32 totals are carried in twice the precision, so error does not build up along the axis, and
 // a total that has left float32's range can come back. int32 totals wrap.
@@ -23,9 +24,12 @@ void CumulativeSum(const Scan& scan, const int32_t* input, int32_t* output, Thre
 void CumulativeProduct(const Scan& scan, const float* input, float* output, ThreadPool* pool);
 void CumulativeProduct(const Scan& scan, const int32_t* input, int32_t* output, ThreadPool* pool);
 
-// In an object file of its own, which the TF.js binaries do not link.
+// These are in object files of their own, which the TF.js binaries do not link.
 void CumulativeSum(const Scan& scan, const double* input, double* output, ThreadPool* pool);
 void CumulativeProduct(const Scan& scan, const double* input, double* output, ThreadPool* pool);
+// The running maximum, or else minimum, of any type but float16 and bool. NaN spreads. Over no
+// elements, that of floats is an infinity, and that of integers is not written.
+void CumulativeExtreme(const Scan& scan, bool is_max, DType dtype, const void* input, void* output);
 
 // A scan of a float32 or int32 tensor.
 struct ScanCommand {
