@@ -325,6 +325,14 @@ export const SECTIONS: Record<string, Section> = {
         packages: ['vega-datasets'],
       },
       {
+        title: 'Pairs of columns and of rows',
+        suite: 'pairs',
+        contenders: ['plain loop', 'numpy-ts', 'lanefold/core'],
+        figures: [bestPeer(STATISTICIANS, 'lanefold/core')],
+        budget: 300,
+        host: 'node',
+      },
+      {
         title: 'From 2 to 20 million values',
         suite: 'scaling',
         contenders: ['lanefold/core', 'ten times the data'],

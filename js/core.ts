@@ -14,6 +14,7 @@ export {
   scan,
   softmax,
 } from './core/along-axis.js';
+export { type CovarianceOptions, correlation, covariance } from './core/covariance.js';
 export {
   type CanonicalRequest,
   canonicalRequest,

@@ -36,6 +36,7 @@ export const SUITES = {
   training: async () => (await import('./training.js')).jobs,
   fit: async () => (await import('./fit.js')).jobs,
   statistics: async () => (await import('./stats.js')).statistics,
+  pairs: async () => (await import('./pairs.js')).jobs,
   scaling: async () => (await import('./stats.js')).scaling,
   streams: async () => (await import('./stats.js')).streams,
   startup: async () => (await import('./startup.js')).jobs,

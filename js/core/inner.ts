@@ -1,14 +1,19 @@
 // inner and cosine, which contract the last axes of two inputs.
 import { checkRank, show } from '../common/shapes.js';
 import { newResult, withValue } from './dtypes.js';
-import { engineFor } from './engine.js';
-import { parseTensor } from './tensor.js';
+import { type Engine, engineFor } from './engine.js';
+import { parseNumbers } from './tensor.js';
 import type { DType, DTypeOf, Input, RealType, Result } from './types.js';
 
 /** float32 only if both would have means of that type. */
-type ProductType<A extends DType, B extends DType> = A extends 'float32' | 'float16'
+export type ProductType<A extends DType, B extends DType> = A extends 'float32' | 'float16'
   ? RealType<B>
   : 'float64';
+
+export function productType(engine: Engine, a: DType, b: DType): DType {
+  const dtype = engine.resultType('mean', a);
+  return dtype === engine.resultType('mean', b) ? dtype : 'float64';
+}
 
 function contraction(who: 'inner' | 'cosine') {
   return <const A extends Input, const B extends Input>(
@@ -16,8 +21,8 @@ function contraction(who: 'inner' | 'cosine') {
     second: B,
   ): Result<ProductType<DTypeOf<A>, DTypeOf<B>>> => {
     const engine = engineFor(who);
-    const a = parseTensor(who, first);
-    const b = parseTensor(who, second);
+    const a = parseNumbers(who, first);
+    const b = parseNumbers(who, second);
     const length = a.shape.at(-1);
     if (length === undefined || length !== b.shape.at(-1)) {
       throw new RangeError(
@@ -26,9 +31,7 @@ function contraction(who: 'inner' | 'cosine') {
     }
     const shape = [...a.shape.slice(0, -1), ...b.shape.slice(0, -1)];
     checkRank(who, shape.length);
-    const dtype = engine.resultType('mean', a.dtype);
-    const isShared = dtype === engine.resultType('mean', b.dtype);
-    const result = newResult(who, isShared ? dtype : 'float64', shape);
+    const result = newResult(who, productType(engine, a.dtype, b.dtype), shape);
     if (length > 0 && result.data.length > 0) {
       const module = engine.begin();
       engine.end(

@@ -27,6 +27,9 @@ const USES = {
   histogram: (x) => core.histogram(x, { bins: 4 }).counts,
   inner: (x, plain) => core.inner(x, plain),
   cosine: (x, plain) => core.cosine(plain, x),
+  // A column is paired with another, and a table stands alone.
+  covariance: (x, plain) =>
+    core.sort(plain).shape.length === 2 ? core.covariance(x) : core.covariance(plain, x),
   scan: (x) => core.scan('sum', x),
   softmax: (x) => core.softmax(x),
   hold: (x) => core.scan('sum', core.hold(x)),

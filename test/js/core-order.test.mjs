@@ -243,6 +243,10 @@ test('threads change no bit', async () => {
           const scores = core.cosine(x, { data: data.subarray(0, 8 * shape[1]), shape: [8, shape[1]] });
           for (const y of [core.reduce('median', x, { axes: 1 }), core.sort(x), core.argSort(x), scores])
             hash.update(y.data);
+          const where = { data: data.map((value) => value > -0.8), shape };
+          const some = { data: data.subarray(0, 32 * shape[1]), shape: [32, shape[1]] };
+          for (const y of [core.covariance(x), core.correlation(x, { where }), core.inner(x, some)])
+            hash.update(y.data);
         }
       }
       console.log(hash.digest('hex'));`);

@@ -299,6 +299,8 @@ test('inner and cosine across tiles, and beyond the range of their type', () => 
     [5000, 1, 20],
     [2, 4500, 3],
     [9, 2, 20_000],
+    [131, 29, 519],
+    [17, 1100, 5],
   ]) {
     const [xs, ys] = [rows, others].map((count) =>
       uniform(Float32Array, count * length, -1, 1, count),
@@ -335,6 +337,30 @@ test('inner and cosine across tiles, and beyond the range of their type', () => 
     [0, 1],
   );
   assert.deepEqual(values(inner([[], []], [])), [0, 0]);
+});
+
+test('among many rows, equal vectors score alike, and unusual ones spoil no other', () => {
+  for (const [Type, tiny, huge] of [
+    [Float32Array, 2 ** -100, 2 ** 100],
+    [Float64Array, 2 ** -700, 2 ** 700],
+  ]) {
+    const [rows, length] = [141, 530];
+    const vector = uniform(Type, length, 1, 2);
+    const scales = [1, 0, tiny, huge, Number.NaN, 1];
+    const scaleOf = (row) => scales[row % scales.length];
+    const data = Type.from(
+      { length: rows * length },
+      (_, i) => vector[i % length] * scaleOf(Math.floor(i / length)),
+    );
+    const x = { data, shape: [rows, length] };
+    const products = inner(x, x).data;
+    const expected = Array.from(products, (product, pair) => {
+      const [a, b] = [scaleOf(Math.floor(pair / rows)), scaleOf(pair % rows)];
+      if (a === 1 && b === 1) assert.equal(product, products[0]);
+      return Math.sign(a) * Math.sign(b);
+    });
+    assertClose(cosine(x, x), expected, 16);
+  }
 });
 
 test('mistakes are named', () => {

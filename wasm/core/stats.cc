@@ -1,5 +1,6 @@
 #include <optional>
 
+#include "src/core/stats/covariance.h"
 #include "src/core/stats/groups.h"
 #include "src/core/stats/histogram.h"
 #include "src/core/stats/inner.h"
@@ -70,6 +71,13 @@ bool Inner(bool is_cosine, Address a, Address b, Address output) {
   return Report(RunInner(is_cosine, InputAt(a), InputAt(b), OutputAt(output), PoolIfWanted()));
 }
 
+// Without `b`, the columns of `a` are paired among themselves.
+bool Covariance(bool is_correlation, double correction, Address a, Address b, Address output) {
+  const Input other = InputAt(b == 0 ? a : b);
+  return Report(RunCovariance({is_correlation, correction}, InputAt(a), b == 0 ? nullptr : &other,
+                              OutputAt(output), PoolIfWanted()));
+}
+
 }  // namespace
 
 EMSCRIPTEN_BINDINGS(stats) {
@@ -83,6 +91,7 @@ EMSCRIPTEN_BINDINGS(stats) {
   function("groups(op, groups, correction, input, ids, output)", &Groups);
   function("histogram(input, weights, edges, counts)", &Histogram);
   function("inner(isCosine, a, b, output)", &Inner);
+  function("covariance(isCorrelation, correction, a, b, output)", &Covariance);
 }
 
 }  // namespace lanefold::core

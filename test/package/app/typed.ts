@@ -7,7 +7,9 @@ import { attach } from 'lanefold/attach';
 import {
   Accumulator,
   argSort,
+  correlation,
   cosine,
+  covariance,
   groupBy,
   histogram,
   hold,
@@ -109,6 +111,14 @@ export const withGaps: BigInt64Array = sort([1n, null]).data;
 export const places: Int32Array = argSort([2, null], { descending: true }).data;
 export const nearest: Float32Array = topK(cosine(hold(floats), floats), 1).values.data;
 export const mixed: Float64Array = inner(floats, [1, 2, 3, 4]).data;
+export const coefficient: number = correlation([1, null, 3], floats, { where: floats }).value;
+export const matrix: Float32Array = covariance(
+  { data: floats, shape: [2, 2] },
+  { correction: 1 },
+).data;
+export const records: Int16Array = scan('max', new Int16Array(4)).data;
+// @ts-expect-error The first is the maximum of nothing, which is NaN.
+export const earlier: Int16Array = scan('max', new Int16Array(4), { exclusive: true }).data;
 export const counts: Float64Array = histogram(floats, { bins: histogram([0, 1]).edges }).counts
   .data;
 export const byId: Float32Array = groupBy('std', floats, [0, 1], { groups: 2, correction: 1 }).data;
