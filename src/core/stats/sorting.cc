@@ -161,7 +161,7 @@ class Sorter {
                                         as_keys_ ? 0 : uint64_t{k_} * 2 * sizeof(Placed));
     const uint64_t placed = as_keys_ ? 0 : lines;
     return FirstProblem({spare_.Reserve(tasks_ * spare_bytes_),
-                         values_.Reserve(uint64_t{lines} * k_ * sizeof(K)),
+                         values_.Reserve(wants_values_ ? uint64_t{lines} * k_ * sizeof(K) : 0),
                          present_.Reserve(wants_present_ ? uint64_t{lines} * k_ : 0),
                          keys_.Reserve(placed * longest_ * sizeof(K)),
                          indices_.Reserve(placed * k_ * sizeof(int32_t))});
@@ -175,7 +175,7 @@ class Sorter {
     }
     if (by_top_k_) {
       const auto words = static_cast<size_t>(std::min(tasks_, lines) * spare_bytes_ / sizeof(K));
-      TopKOfKeys({DType::kInt32, lines, length, k_}, keys_.data<int32_t>(), values(), indices(),
+      TopKOfKeys({DType::kInt32, lines, length, k_}, keys_.data<int32_t>(), indices(),
                  {spare_.data<int32_t>(), words}, pool_);
     } else {
       ForEachLine(

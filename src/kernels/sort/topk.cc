@@ -202,7 +202,7 @@ template <class T>
 struct Rows {
   size_t count;
   const T* input;
-  T* values;
+  T* values;  // May be null, unless they are bools.
   int32_t* indices;
 };
 
@@ -210,8 +210,12 @@ template <class T>
 LANEFOLD_INLINE void WriteRow(const TopKProblem& p, const Rows<T>& rows, size_t r,
                               Positions order) {
   const T* row = rows.input + r * p.length;
-  T* values = rows.values + r * p.k;
   int32_t* indices = rows.indices + r * p.k;
+  if (rows.values == nullptr) {
+    for (size_t i = 0, k = p.k; i < k; ++i) indices[i] = order[i];
+    return;
+  }
+  T* values = rows.values + r * p.k;
   for (size_t i = 0, k = p.k; i < k; ++i) {
     const int32_t position = order[i];
     values[i] = row[position];
@@ -272,9 +276,9 @@ void Run(const TopKProblem& p, const void* input, void* values, int32_t* indices
   ParallelFor(pool, tasks, cost, [&](size_t task) {
     const size_t end = std::min(p.rows, (task + 1) * rows_per_task);
     for (size_t r = task * rows_per_task; r < end; r += rows_per_batch) {
-      const Rows<T> batch = {std::min(rows_per_batch, end - r),
-                             static_cast<const T*>(input) + r * p.length,
-                             static_cast<T*>(values) + r * p.k, indices + r * p.k};
+      const Rows<T> batch = {
+          std::min(rows_per_batch, end - r), static_cast<const T*>(input) + r * p.length,
+          values == nullptr ? nullptr : static_cast<T*>(values) + r * p.k, indices + r * p.k};
       RunBatch(p, batch, scratch.data() + task * words);
     }
   });
@@ -301,10 +305,10 @@ void TopK(const TopKProblem& problem, const void* input, void* values, int32_t* 
   run(problem, input, values, indices, scratch, pool);
 }
 
-void TopKOfKeys(const TopKProblem& problem, const int32_t* keys, void* values, int32_t* indices,
+void TopKOfKeys(const TopKProblem& problem, const int32_t* keys, int32_t* indices,
                 std::span<int32_t> scratch, ThreadPool* pool) {
   if (problem.rows > 0 && problem.k > 0)
-    Run<int32_t>(problem, keys, values, indices, scratch, pool);
+    Run<int32_t>(problem, keys, nullptr, indices, scratch, pool);
 }
 
 bool TopKCommand::Check() const {

@@ -26,8 +26,8 @@ uint64_t TopKScratchWords(const TopKProblem& problem, size_t threads);
 void TopK(const TopKProblem& problem, const void* input, void* values, int32_t* indices,
           std::span<int32_t> scratch, ThreadPool* pool);
 
-// The same for int32 alone, so that a binary that needs no other type links none.
-void TopKOfKeys(const TopKProblem& problem, const int32_t* keys, void* values, int32_t* indices,
+// The positions alone, and only for int32, so that a binary that needs no other type links none.
+void TopKOfKeys(const TopKProblem& problem, const int32_t* keys, int32_t* indices,
                 std::span<int32_t> scratch, ThreadPool* pool);
 
 // The input is [rows, length], and both outputs are [rows, k].
