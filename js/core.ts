@@ -23,11 +23,13 @@ export {
   runOp,
 } from './core/dialects.js';
 export { type InitOptions, init } from './core/engine.js';
-export { type GroupOp, type GroupOptions, groupBy } from './core/group-by.js';
+export { groupBy } from './core/group-by.js';
+export type { GroupOp, GroupOptions } from './core/group-types.js';
 export { type Histogram, type HistogramOptions, histogram } from './core/histogram.js';
 export { hold } from './core/hold.js';
 export { cosine, inner } from './core/inner.js';
-export type { Key, Keys } from './core/keys.js';
+export type { Key } from './core/key-map.js';
+export type { Keys } from './core/keys.js';
 export { reduce } from './core/reduce.js';
 export type { ReduceOp, ReduceOptions } from './core/reduce-types.js';
 export { argSort, type SortOptions, sort, type TopKOptions, topK } from './core/sort.js';

@@ -12,6 +12,7 @@ import { refuseDates } from './dates.js';
 import { ARRAY_TYPES, detached, parseDtype } from './dtypes.js';
 import { type Engine, engineFor } from './engine.js';
 import { supportUsing } from './held.js';
+import { parametersOf } from './op-table.js';
 import {
   isOrderOp,
   ORDER_OPS,
@@ -20,7 +21,7 @@ import {
   type QuantileOptions,
   type Quantiles,
 } from './quantiles.js';
-import { countPresent, parametersOf } from './reduce.js';
+import { countPresent } from './reduce.js';
 import type { SummaryOp } from './reduce-types.js';
 import { SketchedColumns } from './sketch.js';
 import { type AccumulatorState, encodeColumns, parseState, STATE_VERSION } from './state.js';
@@ -135,6 +136,12 @@ export class Accumulator<D extends DType = Exclude<DType, BigDType>> {
     }
     let x = parseTensor(who, chunk as Input);
     refuseDates(who, x, this.op);
+    if (x.isDates && this.#quantiles) {
+      throw new TypeError(
+        `${who}: a stream's ${this.op} is within 1% of the value, which for dates is months. ` +
+          'Use reduce, or add the milliseconds since a nearby date.',
+      );
+    }
     if (x.shape.length === 1 && x.shape[0] === 0) return this;
     if (!ArrayBuffer.isView(chunk)) this.#checkRows(who, x.shape, pendingBytes);
     else if (pendingBytes % ARRAY_TYPES[dtype].BYTES_PER_ELEMENT !== 0 && x.dtype === dtype) {

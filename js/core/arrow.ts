@@ -3,6 +3,7 @@
 import { ticksToMilliseconds } from './dates.js';
 import { ARRAY_TYPES, allocate, dtypeOfArray, isTypedArray, parseDtype } from './dtypes.js';
 import { engineFor } from './engine.js';
+import { parsePresence } from './plain.js';
 import { type Part, Parts } from './storage.js';
 import type { DType, InputArray } from './types.js';
 import { allMissing, denseTensor, type Tensor } from './view.js';
@@ -40,6 +41,7 @@ export interface ArrowColumn extends Iterable<unknown> {
   type: ArrowType;
   data: readonly Chunk[];
   length: number;
+  nullCount: number;
   get(row: number): unknown;
 }
 
@@ -299,4 +301,21 @@ export function parseArrow(who: string, column: ArrowColumn): Tensor {
   throw new TypeError(
     `${who}: an Arrow column of type ${name} is not numeric, boolean or of dates`,
   );
+}
+
+/** The types whose nulls are not those of a validity bitmap. */
+const UNFLAGGED_TYPES: readonly TypeName[] = ['Null', 'Union', 'RunEndEncoded'];
+
+/** A column of any type, as flags that are missing where it is null. */
+export function parseArrowPresence(who: string, column: ArrowColumn): Tensor {
+  const hasNullEntries =
+    column.type.dictionary && chunksOf(column).some(({ dictionary }) => dictionary.nullCount > 0);
+  if (hasNullEntries || UNFLAGGED_TYPES.includes(valueTypeOf(column)))
+    return parsePresence(
+      who,
+      Array.from(column, (item) => (item == null ? null : true)),
+    );
+  const { length } = column;
+  const flags = new Parts([{ bits: undefined, first: 0, length }]);
+  return denseTensor(flags, 'bool', [length], validityOf(who, column));
 }

@@ -61,6 +61,7 @@ interface Kind {
  */
 export class Engine implements Heap {
   bytes: Uint8Array = new Uint8Array();
+  floats: Float64Array = new Float64Array();
   readonly exports: CoreModule;
   readonly #core: LoadedCore;
   readonly #mailbox: number;
@@ -238,6 +239,7 @@ export class Engine implements Heap {
   #viewHeap(): void {
     const { buffer } = this.#core.memory;
     this.bytes = new Uint8Array(buffer);
+    this.floats = new Float64Array(buffer);
     this.#lists = new Float64Array(buffer, this.#mailbox, LIST_BYTES / 8);
     for (const dtype of DTYPES) {
       const kind = this.#kinds[dtype];

@@ -1,186 +1,99 @@
-// Numbers the distinct keys of groupBy in order of first appearance. Keys are JavaScript's values,
-// so a Map tells them apart, as it does for the caller.
-import { classOf, describe } from '../common/options.js';
+// Numbers the distinct keys of groupBy in order of first appearance. The module does that for numbers
+// and dates, several times faster than a Map and with the same outcome.
 import { show } from '../common/shapes.js';
 import {
   type ArrowColumn,
-  chunksOf,
   isArrowColumn,
-  NO_CODE,
   NUMERIC_TYPES,
   nameOf,
-  presenceOf,
   readArrow,
-  readCodes,
   TEMPORAL_TYPES,
   valueTypeOf,
 } from './arrow.js';
+import { isDate } from './dates.js';
 import { allocate, isTypedArray } from './dtypes.js';
 import { engineFor } from './engine.js';
-import { isListLike } from './plain.js';
-import { reduce } from './reduce.js';
+import {
+  type Key,
+  MISSING,
+  type Numbered,
+  numberCodes,
+  numberItems,
+  numberTexts,
+  numberWith,
+} from './key-map.js';
+import { isListLike, parseInPlace } from './plain.js';
 import { parseTensor } from './tensor.js';
 import type { Input, ListLike } from './types.js';
-import { denseTensor, type Tensor } from './view.js';
-
-export type Key = string | number | bigint | boolean | Date;
+import { denseTensor, sliced, type Tensor } from './view.js';
 
 /** `null` and `undefined` are missing keys. */
-export type Keys = readonly (Key | null | undefined)[] | ListLike<Key> | Input;
+export type KeyColumn = readonly (Key | null | undefined)[] | ListLike<Key> | Input;
+export type Keys = KeyColumn | readonly KeyColumn[];
 
-/** The most that a Map holds in V8. */
-const MAX_KEYS = 2 ** 24;
-const MISSING = -1;
-const UNSEEN = -2;
-
-class Numbering {
-  keys: Key[] = [];
-  readonly #byValue = new Map<unknown, number>();
-  readonly #byTime = new Map<unknown, number>();
-
-  constructor(readonly who: string) {}
-
-  /** `row` is only for the message that refuses a key. */
-  idOf(key: unknown, row: number): number {
-    if (key == null) return MISSING;
-    const isPlain = typeof key !== 'object' && typeof key !== 'function' && typeof key !== 'symbol';
-    if (isPlain) return this.#byValue.get(key) ?? this.#add(this.#byValue, key, key as Key);
-    if (classOf(key) === 'Date') {
-      const time = (key as Date).getTime();
-      return this.#byTime.get(time) ?? this.#add(this.#byTime, time, key as Date);
-    }
-    // Told apart by identity, equal lists or records would each be a group of their own.
-    throw new TypeError(
-      `${this.who}: keys[${row}] must be text, a number, a BigInt, a boolean or a Date, got ${describe(key)}`,
-    );
-  }
-
-  #add(ids: Map<unknown, number>, name: unknown, key: Key): number {
-    if (this.keys.length === MAX_KEYS) {
-      throw new RangeError(`${this.who}: there are more than ${MAX_KEYS} distinct keys`);
-    }
-    ids.set(name, this.keys.length);
-    return this.keys.push(key) - 1;
-  }
-}
-
-/** Integers that lie close together find their ids in a table, which is several times faster. */
-function numberIntegers(list: Int32Array, numbering: Numbering, ids: Int32Array): boolean {
-  const { min, max } = reduce(['min', 'max'], list);
-  const least = min.value;
-  if (max.value - least > Math.max(list.length, 256)) return false;
-  const table = new Int32Array(max.value - least + 1).fill(UNSEEN);
-  for (let row = 0; row < ids.length; row++) {
-    const place = list[row] - least;
-    if (table[place] === UNSEEN) table[place] = numbering.idOf(list[row], row);
-    ids[row] = table[place];
-  }
-  return true;
-}
-
-function numberList(list: ArrayLike<unknown>, numbering: Numbering, ids: Int32Array): void {
-  const isWhole = ids.length > 0 && /^(Int|Uint)/.test(classOf(list));
-  if (isWhole && numberIntegers(list as Int32Array, numbering, ids)) return;
-  for (let row = 0; row < ids.length; row++) ids[row] = numbering.idOf(list[row], row);
-}
-
-/** Any other input, as a list in which missing elements are null. */
-function listOf(who: string, x: Tensor): ArrayLike<unknown> {
+/** The id of each element of a vector. */
+function idsOf(who: string, x: Tensor): Int32Array {
   const engine = engineFor(who);
-  const dtype = engine.resultType('max', x.dtype);
-  const { data, present } = engine.dense(who, x, dtype);
-  if (!present && dtype !== 'bool') return data;
-  return Array.from(data as ArrayLike<unknown>, (key, i) =>
-    present?.[i] === 0 ? null : dtype === 'bool' ? key !== 0 : key,
+  const ids = allocate(who, 'int32', x.shape[0]);
+  const module = engine.begin();
+  engine.end(
+    who,
+    module.numberValues(engine.input(x), engine.output({ data: ids, dtype: 'int32' })),
   );
+  return ids;
 }
 
-/** Each entry of a dictionary is decoded once, and not once for each row. */
-function numberCodes(column: ArrowColumn, numbering: Numbering, ids: Int32Array): void {
-  const stretches = readCodes(numbering.who, column, ids);
-  const entries = stretches.reduce((most, { dictionary }) => Math.max(most, dictionary.length), 0);
-  // A row before the stretch in hand had another dictionary, so one table serves them all.
-  const rowWithCode = new Int32Array(entries).fill(UNSEEN);
-  for (const { dictionary, start, end } of stretches) {
-    for (let row = start; row < end; row++) {
-      const code = ids[row];
-      if (code === NO_CODE) {
-        ids[row] = MISSING;
-      } else if (rowWithCode[code] >= start) {
-        ids[row] = ids[rowWithCode[code]];
-      } else {
-        ids[row] = numbering.idOf(dictionary.get(code), row);
-        rowWithCode[code] = row;
-      }
-    }
+/** The row where each id first appears. */
+function firstRows(ids: Int32Array): number[] {
+  const firsts: number[] = [];
+  for (let row = 0, next = 0; row < ids.length; row++) {
+    if (ids[row] === next) next = firsts.push(row);
   }
+  return firsts;
 }
 
-const RECENT_TEXTS = 4096;
-
-/** Row i of a Utf8 chunk has the `bytes` from `starts[i]` up to the next. */
-function isSameText(bytes: Uint8Array, starts: Int32Array, a: number, b: number): boolean {
-  const length = starts[a + 1] - starts[a];
-  if (length !== starts[b + 1] - starts[b]) return false;
-  for (let i = 0; i < length; i++) {
-    if (bytes[starts[a] + i] !== bytes[starts[b] + i]) return false;
-  }
-  return true;
+/** The elements of a vector at `rows`. */
+function keysAt(who: string, x: Tensor, rows: readonly number[]): Key[] {
+  const engine = engineFor(who);
+  const head = sliced(x, 0, 0, (rows.at(-1) ?? -1) + 1);
+  const { data } = engine.dense(who, head, engine.resultType('max', x.dtype));
+  return rows.map((row) => (x.dtype === 'bool' ? data[row] !== 0 : data[row]));
 }
 
-/** Decoding is slow, so a row first looks for its bytes in the last row that had their hash. */
-function numberTexts(column: ArrowColumn, numbering: Numbering, ids: Int32Array): void {
-  const recent = new Int32Array(RECENT_TEXTS).fill(MISSING);
-  const present = presenceOf(numbering.who, column);
-  let first = 0;
-  for (const { length, values, valueOffsets, offsets } of chunksOf(column)) {
-    const bytes = values as Uint8Array;
-    const starts = (valueOffsets ?? offsets) as Int32Array;
-    for (let i = 0, row = first; i < length; i++, row++) {
-      ids[row] = MISSING;
-      if (present?.[row] === 0) continue;
-      let hash = 0;
-      for (let at = starts[i]; at < starts[i + 1]; at++)
-        hash = (31 * hash + bytes[at]) % RECENT_TEXTS;
-      const other = recent[hash];
-      const isKnown = other >= first && isSameText(bytes, starts, other - first, i);
-      ids[row] = isKnown ? ids[other] : numbering.idOf(column.get(row), row);
-      recent[hash] = row;
-    }
-    first += length;
-  }
+/** A list whose keys are all numbers or all Dates, as a vector. */
+function asVector(who: string, list: unknown[]): Tensor | undefined {
+  const isOfDates = isDate(list.find((key) => key != null));
+  if (!isOfDates) return parseInPlace(who, list);
+  return list.every((key) => key == null || isDate(key)) ? parseTensor(who, list) : undefined;
 }
 
 /**
- * Instants are numbered by the integers that Arrow stores. This gives them as the column's library
- * does, in milliseconds or as Dates, unless that would make two of them look alike.
+ * Instants are numbered by the integers that Arrow stores. Their keys are as the column's library
+ * gives them, in milliseconds or as Dates, unless that would make two of them look alike.
  */
-function showInstants(column: ArrowColumn, numbering: Numbering, ids: Int32Array): void {
-  const shown: Key[] = [];
-  for (let row = 0; shown.length < numbering.keys.length; row++) {
-    if (ids[row] === shown.length) shown.push(column.get(row) as Key);
+function numberStored(who: string, name: string, column: ArrowColumn): Numbered {
+  const x = readArrow(`${who}: ${name}`, column);
+  const ids = idsOf(who, x);
+  const firsts = firstRows(ids);
+  if (['Date', 'Timestamp'].includes(valueTypeOf(column))) {
+    const keys = firsts.map((row) => column.get(row) as Key);
+    if (new Set(keys.map(Number)).size === keys.length) return { ids, keys };
   }
-  if (new Set(shown.map(Number)).size === shown.length) numbering.keys = shown;
+  return { ids, keys: keysAt(who, x, firsts) };
 }
 
 /** The Arrow types whose keys the column's own library decodes. */
 const DECODED_TYPES: readonly string[] = ['Utf8', 'LargeUtf8', 'Utf8View', 'Union'];
 
-function numberArrow(column: ArrowColumn, numbering: Numbering, ids: Int32Array): void {
-  const { who } = numbering;
+function numberArrow(who: string, name: string, column: ArrowColumn): Numbered {
   const type = valueTypeOf(column);
-  if (NUMERIC_TYPES.includes(type) || TEMPORAL_TYPES.includes(type)) {
-    numberList(listOf(who, readArrow(`${who}: keys`, column)), numbering, ids);
-    if (type === 'Date' || type === 'Timestamp') showInstants(column, numbering, ids);
-  } else if (!DECODED_TYPES.includes(type)) {
+  if (NUMERIC_TYPES.includes(type) || TEMPORAL_TYPES.includes(type))
+    return numberStored(who, name, column);
+  if (!DECODED_TYPES.includes(type))
     throw new TypeError(`${who}: an Arrow column of type ${type} cannot be the keys`);
-  } else if (nameOf(column.type) === 'Dictionary') {
-    numberCodes(column, numbering, ids);
-  } else if (type === 'Utf8') {
-    numberTexts(column, numbering, ids);
-  } else {
-    numberList([...column], numbering, ids);
-  }
+  if (nameOf(column.type) === 'Dictionary') return numberWith(who, name, column, numberCodes);
+  if (type === 'Utf8') return numberWith(who, name, column, numberTexts);
+  return numberWith(who, name, [...column], numberItems);
 }
 
 export function checkOneARow(who: string, name: string, shape: readonly number[], rows: number) {
@@ -190,26 +103,74 @@ export function checkOneARow(who: string, name: string, shape: readonly number[]
   );
 }
 
-/** The distinct keys, and for each of `rows` rows the place of its own among them. */
-export function numberKeys(who: string, given: Keys, rows: number): { keys: Key[]; ids: Tensor } {
-  const numbering = new Numbering(who);
-  const ids = allocate(who, 'int32', rows);
+function numberColumn(who: string, name: string, given: unknown, rows: number): Numbered {
   if (isArrowColumn(given)) {
-    checkOneARow(who, 'keys', [given.length], rows);
-    numberArrow(given, numbering, ids);
-  } else if (Array.isArray(given) || isTypedArray(given) || isListLike(given)) {
-    const list = Array.isArray(given) || isTypedArray(given) ? given : [...given];
-    checkOneARow(who, 'keys', [list.length], rows);
-    numberList(list, numbering, ids);
-  } else {
-    const x = parseTensor(`${who}: keys`, given as Input);
-    checkOneARow(who, 'keys', x.shape, rows);
-    numberList(listOf(who, x), numbering, ids);
+    checkOneARow(who, name, [given.length], rows);
+    return numberArrow(who, name, given);
   }
-  let present: Uint8Array | undefined;
-  for (let row = ids.indexOf(MISSING); row >= 0; row = ids.indexOf(MISSING, row + 1)) {
-    present ??= new Uint8Array(rows).fill(1);
-    present[row] = 0;
+  if (Array.isArray(given) || (!isTypedArray(given) && isListLike(given))) {
+    const list = Array.isArray(given) ? given : [...given];
+    checkOneARow(who, name, [list.length], rows);
+    const x = asVector(who, list);
+    if (!x) return numberWith(who, name, list, numberItems);
+    const ids = idsOf(who, x);
+    return { ids, keys: firstRows(ids).map((row) => list[row]) };
   }
-  return { keys: numbering.keys, ids: denseTensor(ids, 'int32', [rows], present) };
+  const x = parseTensor(`${who}: ${name}`, given as Input);
+  checkOneARow(who, name, x.shape, rows);
+  const ids = idsOf(who, x);
+  return { ids, keys: keysAt(who, x, firstRows(ids)) };
+}
+
+/** A zero for each id that is missing, or nothing if none is. */
+function presenceOfIds(ids: Int32Array): Uint8Array | undefined {
+  if (!ids.includes(MISSING)) return undefined;
+  const present = new Uint8Array(ids.length);
+  for (let row = 0; row < ids.length; row++) present[row] = (ids[row] >> 31) + 1;
+  return present;
+}
+
+/** Gives each row a pair of ids as one number, and numbers those. */
+function numberPairs(who: string, left: Int32Array, { ids: right, keys }: Numbered): Int32Array {
+  const pairs = allocate(who, 'float64', left.length);
+  const present = allocate(who, 'bool', left.length);
+  for (let row = 0, width = keys.length; row < pairs.length; row++) {
+    pairs[row] = left[row] * width + right[row];
+    present[row] = ((left[row] | right[row]) >> 31) + 1;
+  }
+  return idsOf(who, denseTensor(pairs, 'float64', [pairs.length], present));
+}
+
+function numberColumns(who: string, columns: readonly unknown[], rows: number): Numbered<Key[]> {
+  const [head] = columns;
+  if (Array.isArray(head) && head.length !== rows && columns.length === rows) {
+    throw new RangeError(
+      `${who}: keys has a list for each of the ${rows} rows. Give a list of columns, as in [species, sex].`,
+    );
+  }
+  const parts = Array.from(columns, (column, i) => numberColumn(who, `keys[${i}]`, column, rows));
+  const ids = parts.slice(1).reduce((left, part) => numberPairs(who, left, part), parts[0].ids);
+  return { ids, keys: firstRows(ids).map((row) => parts.map((part) => part.keys[part.ids[row]])) };
+}
+
+/** No key is an object other than a Date, so a list that begins with a column is a list of columns. */
+function isListOfColumns(given: unknown): given is readonly unknown[] {
+  const first: unknown = Array.isArray(given) ? given[0] : undefined;
+  return (
+    typeof first === 'object' &&
+    first !== null &&
+    ['length', 'shape', 'dims'].some((field) => field in first)
+  );
+}
+
+/** The distinct keys, and for each of `rows` rows the place of its own among them. */
+export function numberKeys(
+  who: string,
+  given: Keys,
+  rows: number,
+): { keys: unknown[]; ids: Tensor } {
+  const { keys, ids } = isListOfColumns(given)
+    ? numberColumns(who, given, rows)
+    : numberColumn(who, 'keys', given, rows);
+  return { keys, ids: denseTensor(ids, 'int32', [rows], presenceOfIds(ids)) };
 }

@@ -121,10 +121,44 @@ function parsePlain(who: string, array: List): Tensor {
   return kind === 'date' ? { ...x, isDates: true } : x;
 }
 
+/** Returns where the numbers that `list` has from `first` on stop. */
+function skipNumbers(list: List, first: number): number {
+  let i = first;
+  while (i < list.length && typeof list[i] === 'number') i++;
+  return i;
+}
+
+/**
+ * Reads a flat array of numbers where it lies, or gives nothing for any other. Each reading is
+ * slower than that of a copy, but long copies set off collections of the program's whole heap.
+ */
+export function parseInPlace(who: string, list: readonly unknown[]): Tensor | undefined {
+  let present: Uint8Array | undefined;
+  for (let i = skipNumbers(list, 0); i < list.length; i = skipNumbers(list, i + 1)) {
+    if (list[i] != null) return undefined;
+    present ??= allocate(who, 'bool', list.length).fill(1);
+    present[i] = 0;
+  }
+  return denseTensor(new Parts([{ numbers: list as number[] }]), 'float64', [list.length], present);
+}
+
+/** Items of any kind, as flags that are missing where the items are. */
+export function parsePresence(who: string, array: List): Tensor {
+  const shape = [array.length];
+  const rows = rowsOf(who, array, shape);
+  const { length } = rows[0];
+  const present = allocate(who, 'bool', rows.length * length);
+  for (let r = 0, at = 0; r < rows.length; r++) {
+    for (let i = 0; i < length; i++, at++) present[at] = rows[r][i] == null ? 0 : 1;
+  }
+  return denseTensor(present, 'bool', shape, present);
+}
+
 /** Gives nothing if `data` is neither a typed nor a plain array. */
-export function parseArray(who: string, data: unknown): Tensor | undefined {
+export function parseArray(who: string, data: unknown, onlyCounts = false): Tensor | undefined {
   if (isTypedArray(data)) return denseTensor(data, dtypeOfArray(who, data), [data.length]);
-  return Array.isArray(data) ? parsePlain(who, data) : undefined;
+  if (!Array.isArray(data)) return undefined;
+  return onlyCounts ? parsePresence(who, data) : parsePlain(who, data);
 }
 
 /** Whether `value` is another library's list of values, such as a dictionary column of Arquero's. */

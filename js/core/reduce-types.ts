@@ -5,6 +5,7 @@ import type { Axes } from '../common/shapes.js';
 import type { OrderOp, QuantileOp, QuantileOptions } from './quantiles.js';
 import type {
   BigDType,
+  Countable,
   DType,
   ElementType,
   Input,
@@ -54,6 +55,9 @@ type FullType<Op extends ReduceOp, D extends DType, W> =
 
 /** `T`, if any of `Op` is among `Takers`. */
 export type For<Op, Takers, T> = Op extends Takers ? T : never;
+
+/** What all of `Op` can read. */
+export type InputFor<Op> = Input | ([Op] extends ['count'] ? Countable : never);
 
 export interface ReduceOptions<Op extends ReduceOp = ReduceOp, W = undefined, Where = Input> {
   /** One axis or several, negative ones counting from the end. Default: all. `[]` means none. */

@@ -1,23 +1,16 @@
 import { type Norm, parseNorm } from '../common/norms.js';
-import { checkOptions, parseCorrection, parseFlag, unknownOp } from '../common/options.js';
-import { REDUCTIONS, type ReductionName, reductionsWith } from '../common/reductions.js';
+import { checkOptions, parseCorrection, parseFlag } from '../common/options.js';
+import type { ReductionName } from '../common/reductions.js';
 import { axisMask, reducedShape, sizeOf } from '../common/shapes.js';
 import { inExactOrder, refuseDates } from './dates.js';
 import { isTypedArray, newResult, withValue } from './dtypes.js';
 import { type Engine, engineFor } from './engine.js';
 import { withEmptyExtremes } from './gaps.js';
-import {
-  isOrderOp,
-  ORDER_OPS,
-  type OrderOp,
-  parseQuantiles,
-  type QuantileOp,
-  runQuantiles,
-  takesQ,
-} from './quantiles.js';
-import type { Gaps, ReducedType, ReduceOp, ReduceOptions } from './reduce-types.js';
+import { COMMON_OPTIONS, GIVES_INDEX, type OpRow, rowOf, TAKES_WEIGHTS } from './op-table.js';
+import { isOrderOp, parseQuantiles, type QuantileOp, runQuantiles } from './quantiles.js';
+import type { Gaps, InputFor, ReducedType, ReduceOp, ReduceOptions } from './reduce-types.js';
 import { parseTensor, withWeights, withWhere } from './tensor.js';
-import type { DType, DTypeOf, Input, Result, Single } from './types.js';
+import type { Countable, DType, DTypeOf, Input, Result, Single } from './types.js';
 import { denseTensor, parseList, sliced, type Tensor, type View } from './view.js';
 
 /** One op of a pass, and the result that it fills. */
@@ -64,46 +57,6 @@ export function countPresent(who: string, x: Tensor, axes: number): Result<'floa
   return result;
 }
 
-interface OpRow {
-  op: ReductionName | 'count' | 'norm' | OrderOp;
-  options: readonly string[];
-}
-
-const COMMON_OPTIONS = ['axes', 'keepDims', 'where'];
-const TAKES_WEIGHTS: readonly string[] = reductionsWith({ takesWeights: true });
-const GIVES_INDEX: readonly string[] = reductionsWith({ result: 'index' });
-const TAKES_CORRECTION: readonly string[] = reductionsWith({ takesCorrection: true });
-
-/** The options that are part of an op's definition, whichever function runs it. */
-export function parametersOf(op: string): string[] {
-  if (TAKES_CORRECTION.includes(op)) return ['correction'];
-  if (takesQ(op)) return ['q', 'method'];
-  return op === 'norm' ? ['ord'] : [];
-}
-
-const ALIASES: Record<string, string> = { argMin: 'argmin', argMax: 'argmax' };
-
-/** The module's reductions go by their own names, except that `norm` stands for `powerNorm`. */
-const ROWS = new Map<unknown, OpRow>(
-  [
-    ...Object.keys(REDUCTIONS).filter((name) => name !== 'powerNorm'),
-    ...Object.keys(ALIASES),
-    'norm',
-    'count',
-    ...ORDER_OPS,
-  ].map((name) => {
-    const weights = TAKES_WEIGHTS.includes(name) ? ['weights'] : [];
-    const options = [...COMMON_OPTIONS, ...weights, ...parametersOf(name)];
-    return [name, { op: (ALIASES[name] ?? name) as OpRow['op'], options }];
-  }),
-);
-
-function rowOf(name: unknown): OpRow {
-  const row = ROWS.get(name);
-  if (row) return row;
-  throw unknownOp('reduce', name, [...ROWS.keys()] as string[]);
-}
-
 type Options = ReduceOptions<ReduceOp, Input | undefined>;
 
 /** The arguments of one call, checked. */
@@ -117,10 +70,9 @@ class Request {
   constructor(
     readonly engine: Engine,
     readonly who: string,
-    input: Input,
+    x: Tensor,
     readonly options: Options,
   ) {
-    const x = parseTensor(who, input);
     const axes = isTypedArray(options.axes) ? parseList(who, 'axes', options.axes) : options.axes;
     this.axes = axisMask(who, axes, x.shape.length);
     this.keepDims = parseFlag(who, 'keepDims', options.keepDims);
@@ -201,7 +153,7 @@ function reduceOne(name: ReduceOp, input: Input, options: Options): Result<DType
   const engine = engineFor('reduce');
   const row = rowOf(name);
   checkOptions(name, options, row.options);
-  const request = new Request(engine, name, input, options);
+  const request = new Request(engine, name, parseTensor(name, input, name === 'count'), options);
   const target = request.target(row);
   if (!target) return withValue(request.alone(row));
   request.run([target]);
@@ -226,7 +178,12 @@ function reduceSeveral(
       `reduce: ${unweighted} takes no weights; the ops that do are ${TAKES_WEIGHTS.join(', ')}`,
     );
   }
-  const request = new Request(engine, 'reduce', input, options);
+  const x = parseTensor(
+    'reduce',
+    input,
+    names.every((name) => name === 'count'),
+  );
+  const request = new Request(engine, 'reduce', x, options);
   const targets = rows.map((row) => request.target(row));
   request.run(targets.filter((target) => target !== undefined));
   return Object.fromEntries(
@@ -246,7 +203,7 @@ type AllAxes = { axes?: null; q?: number };
 /** Reduces `input` over all its axes. */
 export function reduce<
   Op extends ReduceOp,
-  const X extends Input,
+  const X extends InputFor<Op>,
   W extends Input | undefined = undefined,
   Where extends Input | undefined = undefined,
 >(
@@ -257,7 +214,7 @@ export function reduce<
 /** Reduces `input` over `axes`. The result has data of its own. */
 export function reduce<
   Op extends ReduceOp,
-  const X extends Input,
+  const X extends InputFor<Op>,
   W extends Input | undefined = undefined,
   Where extends Input | undefined = undefined,
 >(
@@ -268,7 +225,7 @@ export function reduce<
 /** Runs several ops over all the axes of `input`, reading it once. */
 export function reduce<
   Op extends ReduceOp,
-  const X extends Input,
+  const X extends InputFor<Op>,
   W extends Input | undefined = undefined,
   Where extends Input | undefined = undefined,
 >(
@@ -279,7 +236,7 @@ export function reduce<
 /** Runs several ops over `axes`, reading `input` once. */
 export function reduce<
   Op extends ReduceOp,
-  const X extends Input,
+  const X extends InputFor<Op>,
   W extends Input | undefined = undefined,
   Where extends Input | undefined = undefined,
 >(
@@ -289,9 +246,10 @@ export function reduce<
 ): { [Name in Op]: Result<ReducedType<Name, DTypeOf<X>, W, Gaps<X, Where>>> };
 export function reduce(
   op: ReduceOp | readonly ReduceOp[],
-  input: Input,
+  given: Countable,
   options: Options = {},
 ): unknown {
+  const input = given as Input;
   return Array.isArray(op)
     ? reduceSeveral(op, input, options)
     : reduceOne(op as ReduceOp, input, options);

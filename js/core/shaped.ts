@@ -3,7 +3,7 @@
 import { describe, parseFlag } from '../common/options.js';
 import { show, sizeOf } from '../common/shapes.js';
 import { ARRAY_TYPES, parseDtype } from './dtypes.js';
-import { parseArray } from './plain.js';
+import { parseArray, parsePresence } from './plain.js';
 import type { DType, OrtTensor, Shaped } from './types.js';
 import {
   allMissing,
@@ -106,9 +106,10 @@ function unknownLayout(who: string, reason: string): TypeError {
   );
 }
 
-export function parseShaped(who: string, input: Given): Tensor {
+export function parseShaped(who: string, input: Given, onlyCounts: boolean): Tensor {
   const shape = parseShape(who, 'shape', input.shape ?? input.dims);
-  const array = parseData(who, input);
+  const isCounted = onlyCounts && Array.isArray(input.data);
+  const array = isCounted ? parsePresence(who, input.data as unknown[]) : parseData(who, input);
   const length = sizeOf(array.shape);
   const strides = input.strides ?? input.stride;
   const offset =

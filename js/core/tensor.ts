@@ -1,6 +1,6 @@
 // Turns any input into a Tensor, without copying a typed array or an Arrow column.
 import { describe } from '../common/options.js';
-import { isArrowColumn, parseArrow } from './arrow.js';
+import { isArrowColumn, parseArrow, parseArrowPresence } from './arrow.js';
 import { refuseDates } from './dates.js';
 import { isBig, isFloat } from './dtypes.js';
 import { HeldTensor } from './held.js';
@@ -9,14 +9,18 @@ import { parseShaped } from './shaped.js';
 import type { DType, Input } from './types.js';
 import { broadcast, type Tensor } from './view.js';
 
-export function parseTensor(who: string, input: Input): Tensor {
-  const array = parseArray(who, input);
+/** With `onlyCounts` the values may be of any kind, and the tensor only tells which are missing. */
+export function parseTensor(who: string, input: Input, onlyCounts = false): Tensor {
+  const array = parseArray(who, input, onlyCounts);
   if (array) return array;
   if (input instanceof HeldTensor) return HeldTensor.open(who, input);
-  if (isArrowColumn(input)) return parseArrow(who, input);
-  if (isListLike(input)) return parseTensor(who, [...input] as Input);
-  if (typeof input === 'object' && input !== null && ('data' in input || 'shape' in input))
-    return parseShaped(who, input as object);
+  if (isArrowColumn(input)) return (onlyCounts ? parseArrowPresence : parseArrow)(who, input);
+  if (isListLike(input)) return parseTensor(who, [...input] as Input, onlyCounts);
+  const isObject = typeof input === 'object' && input !== null;
+  if (isObject && 'numRows' in input && !('shape' in input))
+    throw new TypeError(`${who}: got a whole table. Give one of its columns.`);
+  if (isObject && ('data' in input || 'shape' in input))
+    return parseShaped(who, input as object, onlyCounts);
   throw new TypeError(`${who}: expected an array or { data, shape }, got ${describe(input)}`);
 }
 

@@ -117,6 +117,13 @@ export type Input =
   | ListLike<number | bigint | boolean | Date>
   | Held;
 
+/** What `count` takes: values of any kind. */
+export type Countable =
+  | Input
+  | readonly unknown[]
+  | ListLike<unknown>
+  | (Omit<Shaped, 'data'> & { data: readonly unknown[] });
+
 // biome-ignore format: one case a line.
 type DTypeOfData<A> =
   A extends Float32Array ? 'float32'

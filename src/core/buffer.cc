@@ -66,6 +66,12 @@ std::string Buffer::Reserve(uint64_t bytes) {
   return "";
 }
 
+std::string Buffer::ReserveZeros(uint64_t bytes) {
+  std::string problem = Reserve(bytes);
+  if (problem.empty() && bytes > 0) std::memset(data(), 0, static_cast<size_t>(bytes));
+  return problem;
+}
+
 std::string FirstProblem(std::initializer_list<std::string> problems) {
   for (const std::string& problem : problems) {
     if (!problem.empty()) return problem;

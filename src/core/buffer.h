@@ -17,6 +17,9 @@ class Buffer {
   // Makes room for `bytes`, keeping the contents. Returns what went wrong, or nothing.
   [[nodiscard]] std::string Reserve(uint64_t bytes);
 
+  // The same, with those bytes set to zero.
+  [[nodiscard]] std::string ReserveZeros(uint64_t bytes);
+
   // Hands the bytes over, to be given to std::free.
   void* Release();
 

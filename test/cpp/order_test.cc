@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <map>
 #include <numeric>
 #include <utility>
 #include <vector>
@@ -11,6 +12,7 @@
 #include "src/core/stats/groups.h"
 #include "src/core/stats/histogram.h"
 #include "src/core/stats/inner.h"
+#include "src/core/stats/numbering.h"
 #include "src/core/stats/quantiles.h"
 #include "src/core/stats/sketch.h"
 #include "src/core/stats/sorting.h"
@@ -217,6 +219,36 @@ TEST(Statistics, GroupsAndBinsAgreeWithPlainLoops) {
         RunHistogram(input, nullptr, ViewOf(DType::kFloat64, {-100, -50, 0, 50, 100}, {5}), output),
         "");
     EXPECT_EQ(found, counts);
+  }
+}
+
+TEST(Statistics, KeysAreNumberedInOrderAndTheirGroupsHaveMedians) {
+  const Values values = Eighths(30001);
+  for (const size_t distinct : {1, 7, 20000}) {
+    Random random(distinct);
+    Values keys, ids, medians;
+    std::map<double, size_t> seen;
+    std::vector<Values> groups;
+    for (const double value : values) {
+      keys.push_back(static_cast<double>(random.Bits() % distinct));
+      const size_t id = seen.try_emplace(keys.back(), seen.size()).first->second;
+      ids.push_back(static_cast<double>(id));
+      groups.resize(seen.size());
+      groups[id].push_back(value);
+    }
+    for (const Values& group : groups) medians.push_back(Sorted(group)[(group.size() - 1) / 2]);
+    for (const DType dtype : kFloats) {
+      Values found;
+      const Output output = Into(found, DType::kFloat64);
+      ASSERT_EQ(NumberValues({ViewOf(dtype, keys, {keys.size()})}, output), "");
+      EXPECT_EQ(std::exchange(found, {}), ids);
+      const double half = 0.5;
+      ASSERT_EQ(RunGroupQuantiles({{&half, 1}, QuantileMethod::kLower, false}, groups.size(),
+                                  {ViewOf(dtype, values, {values.size()})},
+                                  {ViewOf(DType::kInt32, ids, {ids.size()})}, output),
+                "");
+      EXPECT_EQ(found, medians);
+    }
   }
 }
 

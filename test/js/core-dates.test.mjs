@@ -11,7 +11,7 @@ const { Accumulator, argSort, groupBy, histogram, hold, reduce, topK } = core;
 before(() => core.init());
 
 const DAY = 864e5;
-const SUMMARIES = ['min', 'max', 'mean', 'std', 'variance', 'nanMin', 'nanMean', 'median'];
+const SUMMARIES = ['min', 'max', 'mean', 'std', 'variance', 'nanMin', 'nanMean'];
 const withNulls = (items) => items.map((x, i) => (i % 7 === 0 ? null : x));
 const toDates = (times) => times.map((time) => (time === null ? null : new Date(time)));
 const DAYS = withNulls(Array.from(uniform(Int32Array, 40, -20_000, 30_000), (day) => day * DAY));
@@ -19,9 +19,9 @@ const DAYS = withNulls(Array.from(uniform(Int32Array, 40, -20_000, 30_000), (day
 function answers(x) {
   const where = DAYS.map((_, row) => row % 5 > 0);
   return [
-    reduce([...SUMMARIES, 'argMin', 'lastArgmax', 'count'], x),
+    reduce([...SUMMARIES, 'median', 'argMin', 'lastArgmax', 'count'], x),
     reduce('nanQuantile', x, { q: [0.1, 0.9], where }),
-    groupBy('nanMax', x, where),
+    groupBy(['nanMax', 'nanMedian', 'std', 'count'], x, where),
     core.sort(x),
     argSort(x, { descending: true }),
     topK(x, 3),
@@ -106,6 +106,7 @@ test('what means nothing for dates is refused by name', () => {
   refuses(() => groupBy('sum', dates, [0, 0]), 'sum');
   refuses(() => groupBy('sum', [1, 2], dates, { groups: 3 }), 'ids');
   refuses(() => new Accumulator('nanSum').add(dates), 'nanSum');
+  assert.throws(() => new Accumulator('median').add(dates), /median .* for dates is months/);
   refuses(() => reduce('sum', [1, 2], { where: dates }), 'where');
   refuses(() => reduce('sum', [1, 2], { weights: dates }), 'weights');
   refuses(() => core.runOp({ dialect: 'onnx', op: 'ReduceSum' }, dates), 'runOp');

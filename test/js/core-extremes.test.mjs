@@ -139,7 +139,7 @@ test('64-bit integers fall into the bins that hold them', () => {
     () => histogram(x, { bins: [T, T + 1n] }),
     /would round the edge 1700000000000000001/,
   );
-  assert.throws(() => histogram(x, { range: [0, T] }), /list of two numbers, got 17/);
+  assert.throws(() => histogram(x, { range: [0, T] }), /list of two numbers or Dates, got 17/);
 });
 
 test('an integer extreme over nothing is NaN', () => {

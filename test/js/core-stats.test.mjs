@@ -365,7 +365,7 @@ test('among many rows, equal vectors score alike, and unusual ones spoil no othe
 
 test('mistakes are named', () => {
   const mistakes = [
-    [() => groupBy('median', [1], [0]), /groupBy: unknown op "median"; the ops are sum/],
+    [() => groupBy('prod', [1], [0]), /groupBy: unknown op "prod"; the ops are sum/],
     [
       () => groupBy('sum', [1, 2], [0, 2], { groups: 2 }),
       /ids\[1\] must be .* below groups, which is 2/,
@@ -383,7 +383,7 @@ test('mistakes are named', () => {
     [() => groupBy('sum', [1], [0], { groups: -1 }), /groups must be a whole number/],
     [() => groupBy('sum', [1], [0], { groups: 2 ** 40 }), /above the limit of 134217728/],
     [() => groupBy('sum', [1, 2], ['a']), /keys must have shape \[2\]/],
-    [() => groupBy('sum', [1], [['a', 'b']]), /keys\[0\] must be text, .* got an Array/],
+    [() => groupBy('sum', [1, 2], ['a', ['b']]), /keys\[1\] must be text, .* got an Array/],
     [() => groupBy('sum', [1]), /keys: expected an array/],
     [() => groupBy('sum', [1], [0], { correction: 1 }), /unknown option "correction"/],
     [() => histogram([1], { bins: 0 }), /from 1 to 16777216 bins, got 0/],

@@ -4,6 +4,7 @@
 #include "src/core/stats/groups.h"
 #include "src/core/stats/histogram.h"
 #include "src/core/stats/inner.h"
+#include "src/core/stats/numbering.h"
 #include "src/core/stats/quantiles.h"
 #include "src/core/stats/sketch.h"
 #include "src/core/stats/sorting.h"
@@ -61,6 +62,18 @@ bool Groups(int op, double groups, double correction, Address input, Address ids
                           InputAt(ids), OutputAt(output)));
 }
 
+bool GroupQuantiles(Address q, uint8_t method, bool skips_nan, double groups, Address input,
+                    Address ids, Address output) {
+  return WithQuantiles(q, method, skips_nan, [&](const order::Quantiles& quantiles) {
+    return RunGroupQuantiles(quantiles, static_cast<uint64_t>(groups), InputAt(input), InputAt(ids),
+                             OutputAt(output));
+  });
+}
+
+bool Number(Address input, Address ids) {
+  return Report(NumberValues(InputAt(input), OutputAt(ids)));
+}
+
 bool Histogram(Address input, Address weights, Address edges, Address counts) {
   const View view = weights == 0 ? View{} : ViewAt(weights);
   return Report(RunHistogram(InputAt(input), weights == 0 ? nullptr : &view, ViewAt(edges),
@@ -89,6 +102,8 @@ EMSCRIPTEN_BINDINGS(stats) {
   function("mergeSketches(sketch, other, rows, sum)", &Merge);
   function("sort(input, axis, k, descending, values, indices, present)", &Sort);
   function("groups(op, groups, correction, input, ids, output)", &Groups);
+  function("groupQuantiles(q, method, skipsNan, groups, input, ids, output)", &GroupQuantiles);
+  function("numberValues(input, ids)", &Number);
   function("histogram(input, weights, edges, counts)", &Histogram);
   function("inner(isCosine, a, b, output)", &Inner);
   function("covariance(isCorrelation, correction, a, b, output)", &Covariance);

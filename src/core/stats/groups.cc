@@ -1,132 +1,28 @@
-// Each element belongs to a *cell* of the output. The input passes through in pieces, and each op
-// folds a piece's values into a table of cells. Elements that are left out go to a spare cell,
-// after the last.
+// Each op folds the pieces of its input into a table of cells.
 #include "src/core/stats/groups.h"
 
 #include <algorithm>
 #include <cmath>
-#include <cstring>
 #include <limits>
 #include <span>
 
 #include "src/core/reducers/whole.h"
 #include "src/core/result_type.h"
+#include "src/core/stats/group_walk.h"
 #include "src/kernels/sort/ordered.h"
 
 namespace lanefold::core {
 namespace {
 
-constexpr size_t kPieceSize = 1 << 13;
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
-
-class Walk {
- public:
-  Walk(const Input& input, const Input& ids, uint64_t groups, bool skips_nan)
-      : shape_(input.values.shape),
-        groups_(groups),
-        width_(CountAcross(shape_, AxisSet{1})),
-        skips_nan_(skips_nan && IsFloat(input.values.dtype)),
-        values_(input),
-        ids_(ids) {}
-
-  uint64_t cells() const { return groups_ * width_; }
-
-  // Calls fold(cells, values, count) for each piece, with the values converted to `type`, which
-  // must be 8 bytes wide. The fold may write `count` such values to scratch(). Since `values` may
-  // point there too, it must read each value before it writes the one at the same position.
-  template <class Fold>
-  std::string Run(DType type, const Fold& fold) {
-    const auto size = static_cast<size_t>(std::min<uint64_t>(CountAcross(shape_, {}), kPieceSize));
-    if (size == 0) return "";
-    std::string problem =
-        FirstProblem({values_.Reserve(size), ids_.Reserve(size), scratch_.Reserve(size * 8),
-                      rows_.Reserve(size * 4), cells_.Reserve(size * 4)});
-    const Tiling tiling(shape_, {}, size, 1);
-    for (uint64_t tile = 0; tile < tiling.tiles() && problem.empty(); ++tile) {
-      const Piece piece = tiling.At(tile, 0);
-      const int32_t* groups = ReadGroups(piece, problem);
-      if (groups == nullptr) break;
-      const Elements elements = values_.Read(piece);
-      const void* values = elements.As(type, scratch_.data(), 0);
-      fold(CellsOf(piece, groups, elements, values), values, elements.count);
-    }
-    return problem;
-  }
-
-  template <class T>
-  T* scratch() const {
-    return scratch_.data<T>();
-  }
-
- private:
-  // The group of each row of the piece, or `groups_` if it has none.
-  const int32_t* ReadGroups(const Piece& piece, std::string& problem) {
-    const Elements ids = ids_.Read({{piece.shape[0]}, {piece.start[0]}, piece.start[0]});
-    if (ids.present == nullptr && !IsFloat(ids.dtype) && SizeOf(ids.dtype) <= 4) {
-      const auto* groups = static_cast<const int32_t*>(ids.As(DType::kInt32, rows_.data(), 0));
-      const auto [low, high] = order::Extremes(groups, ids.count);
-      if (low >= 0 && static_cast<uint64_t>(high) < groups_) return groups;
-    }
-    const auto* given = static_cast<const double*>(ids.As(DType::kFloat64, scratch_.data(), 0));
-    const auto limit = static_cast<double>(groups_);
-    for (size_t i = 0; i < ids.count; ++i) {
-      const bool is_missing = ids.present != nullptr && ids.present[i] == 0;
-      const double id = is_missing ? limit : given[i];
-      if (!is_missing && !(id >= 0 && id < limit && id == static_cast<int32_t>(id))) {
-        problem = "ids[" + std::to_string(piece.start[0] + i) +
-                  "] must be a whole number from 0 up and below groups, which is " +
-                  std::to_string(groups_);
-        return nullptr;
-      }
-      rows_.data<int32_t>()[i] = static_cast<int32_t>(id);
-    }
-    return rows_.data<int32_t>();
-  }
-
-  const int32_t* CellsOf(const Piece& piece, const int32_t* groups, const Elements& elements,
-                         const void* values) {
-    if (width_ == 1 && elements.present == nullptr && !skips_nan_) return groups;
-    const auto none = static_cast<int32_t>(cells());
-    const auto width = static_cast<int32_t>(width_);
-    const auto column = static_cast<int32_t>(piece.first % width_);
-    const auto columns = static_cast<int32_t>(elements.count / piece.shape[0]);
-    auto* const cells = cells_.data<int32_t>();
-    int32_t* next = cells;
-    for (size_t row = 0; row < piece.shape[0]; ++row) {
-      const int32_t first = groups[row] * width + column;
-      for (int32_t i = 0; i < columns; ++i) *next++ = std::min(first + i, none);
-    }
-    for (size_t i = 0; elements.present != nullptr && i < elements.count; ++i) {
-      cells[i] = elements.present[i] != 0 ? cells[i] : none;
-    }
-    for (size_t i = 0; skips_nan_ && i < elements.count; ++i) {
-      cells[i] = std::isnan(static_cast<const double*>(values)[i]) ? none : cells[i];
-    }
-    return cells;
-  }
-
-  const Extents& shape_;
-  uint64_t groups_;
-  uint64_t width_;
-  bool skips_nan_;
-  InputReader values_;
-  InputReader ids_;
-  Buffer scratch_, rows_, cells_;
-};
-
-std::string ReserveZeros(Buffer& buffer, uint64_t bytes) {
-  std::string problem = buffer.Reserve(bytes);
-  if (problem.empty() && bytes > 0) std::memset(buffer.data(), 0, static_cast<size_t>(bytes));
-  return problem;
-}
 
 // The sum and the count of each cell, side by side so that one addition updates both.
 class Totals {
  public:
   // Terms that have all of float64's digits need the rounding errors kept.
   std::string Reserve(size_t cells, bool keeps_errors) {
-    return FirstProblem({ReserveZeros(pairs_, (cells + 1) * uint64_t{16}),
-                         ReserveZeros(errors_, keeps_errors ? (cells + 1) * uint64_t{8} : 0)});
+    return FirstProblem({pairs_.ReserveZeros((cells + 1) * uint64_t{16}),
+                         errors_.ReserveZeros(keeps_errors ? (cells + 1) * uint64_t{8} : 0)});
   }
 
   [[gnu::noinline]] void Add(const int32_t* cells, const double* terms, size_t count) {
@@ -178,8 +74,8 @@ enum class Scale : uint8_t { kOne, kDown, kUp, kShifted };
 // Fills the results of the cells that have the scale `pass`, and gives another scale to those that
 // need it. Until its pass, a shifted cell of 64-bit integers keeps in `results` the pivot that its
 // values are measured from.
-std::string RunMoments(const GroupJob& job, DType dtype, Walk& walk, Scale pass, double* results,
-                       Scale* scales) {
+std::string RunMoments(const GroupJob& job, DType dtype, GroupWalk& walk, Scale pass,
+                       double* results, Scale* scales) {
   using enum ReduceOp;
   const double scale = pass == Scale::kDown ? 0x1p-600 : pass == Scale::kUp ? 0x1p600 : 1;
   const auto cells = static_cast<size_t>(walk.cells());
@@ -254,13 +150,13 @@ std::string RunMoments(const GroupJob& job, DType dtype, Walk& walk, Scale pass,
 }
 
 // Sums and means of 64-bit integers.
-std::string RunWholeSums(bool is_mean, DType words, Walk& walk, void* results) {
+std::string RunWholeSums(bool is_mean, DType words, GroupWalk& walk, void* results) {
   struct Cell {
     Int128 sum;
     uint64_t count;
   };
   Buffer table;
-  std::string problem = ReserveZeros(table, (walk.cells() + 1) * sizeof(Cell));
+  std::string problem = table.ReserveZeros((walk.cells() + 1) * sizeof(Cell));
   if (!problem.empty()) return problem;
   problem = walk.Run(words, [&](const int32_t* at, const void* values, size_t count) {
     for (size_t i = 0; i < count; ++i) {
@@ -291,7 +187,7 @@ int64_t Identity(DType dtype, bool is_max) {
 }
 
 // Keeps the least key of each cell. `results` must have room for the spare cell too.
-std::string RunExtremes(bool is_max, bool skips_nan, DType dtype, DType type, Walk& walk,
+std::string RunExtremes(bool is_max, bool skips_nan, DType dtype, DType type, GroupWalk& walk,
                         int64_t* results) {
   constexpr int64_t kFirst = order::kFirstKey<int64_t>;
   const order::Coding<int64_t> coding = {
@@ -319,7 +215,7 @@ std::string RunGroups(const GroupJob& job, const Input& input, const Input& ids,
   const DType dtype = input.values.dtype;
   const ReduceOp op = PlainOp(job);
   const bool skips_nan = job.op && op != *job.op;
-  Walk walk(input, ids, job.groups, skips_nan);
+  GroupWalk walk(input, ids, job.groups, skips_nan);
   Buffer results;
   std::string problem = results.Reserve((walk.cells() + 1) * 8);
   if (!problem.empty()) return problem;
@@ -333,7 +229,7 @@ std::string RunGroups(const GroupJob& job, const Input& input, const Input& ids,
     problem = RunWholeSums(op == kMean, dtype, walk, results.data());
   } else {
     Buffer table;
-    problem = ReserveZeros(table, walk.cells());
+    problem = table.ReserveZeros(walk.cells());
     results.data<double>()[walk.cells()] = 0;
     for (const Scale pass : {Scale::kOne, Scale::kDown, Scale::kUp, Scale::kShifted}) {
       if (!problem.empty()) break;

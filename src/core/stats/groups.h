@@ -7,6 +7,7 @@
 #include "src/core/input.h"
 #include "src/core/output.h"
 #include "src/kernels/reduce/op.h"
+#include "src/kernels/sort/quantile.h"
 
 namespace lanefold::core {
 
@@ -23,5 +24,10 @@ struct GroupJob {
 // no elements is the far end of its type's range. Returns what went wrong, or nothing.
 [[nodiscard]] std::string RunGroups(const GroupJob& job, const Input& input, const Input& ids,
                                     const Output& output);
+
+// Writes [quantiles, groups, ...] likewise. The quantile of no elements is NaN.
+[[nodiscard]] std::string RunGroupQuantiles(const order::Quantiles& quantiles, uint64_t groups,
+                                            const Input& input, const Input& ids,
+                                            const Output& output);
 
 }  // namespace lanefold::core

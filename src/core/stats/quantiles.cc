@@ -6,7 +6,6 @@
 #include <cmath>
 #include <vector>
 
-#include "src/core/result_type.h"
 #include "src/core/stats/line_reader.h"
 #include "src/kernels/sort/select.h"
 
@@ -207,10 +206,7 @@ std::string Run(const Job<K>& job) {
 
 std::string RunQuantiles(const order::Quantiles& quantiles, const Input& input, AxisSet axes,
                          const Output& output, ThreadPool* pool) {
-  // Rounding keeps the order, so 64-bit integers lose nothing by being rounded first.
-  const DType dtype = input.values.dtype;
-  const bool is_int32 = !IsFloat(dtype) && (SizeOf(dtype) < 4 || dtype == DType::kInt32);
-  const DType type = is_int32 && input.masks.empty() ? DType::kInt32 : FloatThatHolds(dtype);
+  const DType type = TypeToSelect(input.values.dtype, !input.masks.empty());
   if (SizeOf(type) == 4) return Run(Job<int32_t>{quantiles, input, axes, output, pool, type});
   return Run(Job<int64_t>{quantiles, input, axes, output, pool, type});
 }
