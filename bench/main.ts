@@ -38,6 +38,7 @@ const INSTALLED: Contender[] = [
   'jax-js',
   'numpy-ts',
   'd3-array',
+  'Arquero',
 ];
 
 function oneOf<Name extends string>(kind: string, names: readonly Name[], given: string): Name {

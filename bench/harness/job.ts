@@ -24,6 +24,7 @@ type Peer =
   | 'jax-js'
   | 'numpy-ts'
   | 'd3-array'
+  | 'Arquero'
   | 'plain loop';
 
 export type Contender = (typeof OURS)[number] | (typeof YARDSTICKS)[number] | Peer;

@@ -37,6 +37,7 @@ export const SUITES = {
   fit: async () => (await import('./fit.js')).jobs,
   statistics: async () => (await import('./stats.js')).statistics,
   pairs: async () => (await import('./pairs.js')).jobs,
+  groups: async () => (await import('./stats.js')).groups,
   scaling: async () => (await import('./stats.js')).scaling,
   streams: async () => (await import('./stats.js')).streams,
   startup: async () => (await import('./startup.js')).jobs,

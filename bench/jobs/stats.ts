@@ -13,7 +13,30 @@ type Way = () => Numbers;
 interface D3 {
   mean(values: Iterable<number | null>): number;
   median(values: Numbers): number;
+  median<Row>(rows: Row[], value: (row: Row) => number): number;
   quantile(values: Numbers, q: number): number;
+  rollup<Row>(
+    rows: Row[],
+    reduce: (group: Row[]) => number,
+    key: (row: Row) => unknown,
+  ): Map<unknown, number>;
+}
+
+interface Table {
+  groupby(column: string): Table;
+  rollup(columns: Record<string, unknown>): Table;
+  array(column: string): number[];
+}
+
+interface Arquero {
+  table(columns: Record<string, ArrayLike<unknown>>): Table;
+  op: { median(column: string): unknown };
+}
+
+/** Its one build that needs no bundler sets a global. */
+async function loadArquero(): Promise<Arquero> {
+  await import(inPeers('arquero/dist/arquero.min.js'));
+  return Reflect.get(globalThis, 'aq');
 }
 
 interface Ways {
@@ -21,6 +44,7 @@ interface Ways {
   'plain loop'?: Way;
   'plain copy'?: Way;
   'd3-array'?: (d3: D3) => Numbers;
+  Arquero?: (aq: Arquero) => Way;
   /** It may put its input in its heap beforehand. Lanefold's time includes the copy. */
   'numpy-ts'?: (np: Numpy) => Way;
 }
@@ -30,7 +54,13 @@ const job = (name: string, prepare: () => Ways | Promise<Ways>): Job => ({
   name,
   async setUp(contender) {
     await core.init();
-    const { 'd3-array': byD3, 'numpy-ts': byNumpy, ...others } = await prepare();
+    const {
+      'd3-array': byD3,
+      Arquero: byArquero,
+      'numpy-ts': byNumpy,
+      ...others
+    } = await prepare();
+    if (contender === 'Arquero') return byArquero && plainTrial(byArquero(await loadArquero()));
     if (contender === 'numpy-ts') return byNumpy && plainTrial(byNumpy(await loadNumpy()));
     if (contender === 'd3-array') {
       const d3: D3 = await import(inPeers('d3-array/dist/d3-array.mjs'));
@@ -203,7 +233,50 @@ export const statistics = [
   }),
 ];
 
+/** Each makes a flight's key from its hour and its distance. */
+const FLIGHT_KEYS: Record<string, (hour: number, miles: number) => number | string> = {
+  'few numbers': (hour) => hour,
+  'many numbers': (hour, miles) => 24 * miles + hour,
+  'few texts': (hour) => `${hour}:00`,
+  'many texts': (hour, miles) => `${miles} at ${hour}`,
+};
+
+/** The columns are plain arrays, as JSON gives them. d3 has its rows made beforehand, and Arquero its table. */
+const medianDelays = (kind: string, copies: number): Job =>
+  job(`${(200_000 * copies).toLocaleString('en')} flights, ${kind}`, async () => {
+    const [delays, times, miles] = await Promise.all(['delay', 'time', 'distance'].map(flights));
+    const keys = Array.from(times, (time, i) => FLIGHT_KEYS[kind](Math.floor(time), miles[i]));
+    const [delay, key] = [[...delays], keys].map((column) =>
+      JSON.parse(JSON.stringify(new Array(copies).fill(column).flat())),
+    ) as [number[], string[]];
+    const rows = delay.map((delay, i) => ({ delay, key: key[i] }));
+    return {
+      'd3-array'(d3) {
+        const median = (group: { delay: number }[]) => d3.median(group, (row) => row.delay);
+        return [...d3.rollup(rows, median, (row) => row.key).values()];
+      },
+      Arquero(aq) {
+        const table = aq.table({ delay, key });
+        return () =>
+          table
+            .groupby('key')
+            .rollup({ median: aq.op.median('delay') })
+            .array('median');
+      },
+      'lanefold/core': () => core.groupBy('median', delay, key).data,
+    };
+  });
+
+export const groups = [1, 10].flatMap((copies) =>
+  Object.keys(FLIGHT_KEYS).map((kind) => medianDelays(kind, copies)),
+);
+
 const inRowsOf100 = (data: Float32Array) => ({ data, shape: [data.length / 100, 100] });
+
+function medianByKey(x: Float32Array, groups: number) {
+  const keys = Int32Array.from(uniform(x.length, 9, 0, groups));
+  return () => core.groupBy('median', x, keys);
+}
 
 const SCALED: Record<string, (x: Float32Array) => () => unknown> = {
   median: (x) => () => core.reduce('median', x),
@@ -218,6 +291,8 @@ const SCALED: Record<string, (x: Float32Array) => () => unknown> = {
     const ids = Int32Array.from(uniform(x.length, 9, 0, 1000));
     return () => core.groupBy('std', x, ids, { groups: 1000 });
   },
+  'median of 10 groups': (x) => medianByKey(x, 10),
+  'median of groups of 10': (x) => medianByKey(x, x.length / 10),
   cosine: (x) => () => core.cosine(inRowsOf100(x), x.slice(0, 100)),
   'quantile Accumulator': (x) => () => new core.Accumulator('median').add(x).result(),
 };
