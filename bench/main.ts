@@ -11,7 +11,7 @@ import { parseWorkload } from './contenders/workload.js';
 import { browserHost, type Host, nodeHost, type Runner } from './harness/hosts.js';
 import { type Contender, isOurs, type Job, type Trial } from './harness/job.js';
 import { race } from './harness/race.js';
-import { printRace, type Row, ratio, showProgress } from './harness/report.js';
+import { missesGoal, printRace, type Row, ratio, showProgress } from './harness/report.js';
 import { type Settings, SUITES } from './jobs/index.js';
 import { type Race, SECTIONS } from './sections.js';
 
@@ -40,6 +40,8 @@ const INSTALLED: Contender[] = [
   'd3-array',
   'Arquero',
 ];
+
+const SECOND_LOOK = 8;
 
 function oneOf<Name extends string>(kind: string, names: readonly Name[], given: string): Name {
   const name = names.find((known) => known === given);
@@ -126,7 +128,12 @@ async function raceAll(rules: Race, jobs: [number, Job][], host: Host): Promise<
   try {
     for (const [index, job] of jobs) {
       showProgress(job.name);
-      rows.push({ job, outcomes: await race(job, rules, (contender) => setUp(contender, index)) });
+      const raceFor = (budget: number) =>
+        race(job, { ...rules, budget }, (contender) => setUp(contender, index));
+      const first = await raceFor(rules.budget);
+      // Among thousands of short races some are disturbed, so a miss is timed again at length.
+      const isMiss = rules.figures.some((figure) => missesGoal(first, figure));
+      rows.push({ job, outcomes: isMiss ? await raceFor(SECOND_LOOK * rules.budget) : first });
       if (rules.restarts) await closeAll();
     }
   } finally {

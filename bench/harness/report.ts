@@ -85,10 +85,10 @@ export function printTable(header: readonly string[], rows: readonly (readonly s
   console.log(`${[header, rule, ...rows].map(line).join('\n')}\n`);
 }
 
-const missesOf = (rows: readonly Row[], { of, goal }: Figure): Row[] =>
-  rows.filter(
-    ({ outcomes }) => !Number.isNaN(of(outcomes)) && goal?.isMet(of(outcomes), outcomes) === false,
-  );
+export function missesGoal(outcomes: Outcomes, { of, goal }: Figure): boolean {
+  const value = of(outcomes);
+  return goal !== undefined && !Number.isNaN(value) && !goal.isMet(value, outcomes);
+}
 
 /** By the lowest of their gains or, if the first figure is a cost, the highest of their costs. */
 function worstOf(rows: readonly Row[], figures: readonly Figure[]): Row[] {
@@ -96,10 +96,10 @@ function worstOf(rows: readonly Row[], figures: readonly Figure[]): Row[] {
   const alike = figures.filter((figure) => Boolean(figure.isCost) === isCost);
   const merit = ({ outcomes }: Row) =>
     Math.min(...alike.map(({ of }) => of(outcomes) ** (isCost ? -1 : 1) || Number.MAX_VALUE));
-  const misses = new Set(figures.flatMap((figure) => missesOf(rows, figure)));
+  const misses = ({ outcomes }: Row) => figures.some((figure) => missesGoal(outcomes, figure));
   return rows
     .toSorted((a, b) => merit(a) - merit(b))
-    .filter((row, place) => place < WORST_ROWS || misses.has(row));
+    .filter((row, place) => place < WORST_ROWS || misses(row));
 }
 
 function printMeans(rows: readonly Row[], ratios: readonly Figure[]): void {
@@ -142,7 +142,7 @@ export function printRace(
   if (rows.length > 1 && ratios.length > 0) printMeans(rows, ratios);
   for (const figure of known) {
     if (!figure.goal) continue;
-    const { length } = missesOf(rows, figure);
+    const { length } = rows.filter(({ outcomes }) => missesGoal(outcomes, figure));
     console.log(`- ${length} of ${rows.length} rows miss the goal: ${figure.goal.text}.`);
   }
   for (const { job, outcomes } of rows) {

@@ -63,13 +63,6 @@ const innerCube = (x: Map4D) => ({
 const cube = (x: Map4D) => random([2, 2, 2, x.shape[3], 4], 2, -1, 1);
 const plane = (x: Map4D) => random([3, 3, x.shape[3]], 2);
 const LRN = { depthRadius: 2, bias: 2, alpha: 0.1, beta: 0.75 };
-const SUPPRESSION = {
-  maxOutputSize: 20,
-  iouThreshold: 0.3,
-  scoreThreshold: 1,
-  softNmsSigma: 0.5,
-  padToMaxOutputSize: false,
-};
 const TURN = [[0.91, -0.33, 4.3, 0.33, 0.91, -3.7, 0, 0]];
 
 /** The kernels of three dimensions take the batch for their first. */
@@ -119,6 +112,16 @@ function sliding(
     ],
   };
 }
+
+const suppression = (
+  call: (
+    boxes: tf.Tensor2D,
+    scores: tf.Tensor1D,
+    most: number,
+    overlap: number,
+    least: number,
+  ) => Tensors,
+): Case => [(x, y) => call(y as tf.Tensor2D, x.flatten().slice(0, x.size / 4), 20, 0.3, 1), boxes];
 
 const resizes = (kernel: string) => ({
   ...withGradient(kernel, (x) => ({ size: scaled(x, 2), alignCorners: true }), ', up'),
@@ -233,10 +236,9 @@ export const FAMILIES: Families = {
     RotateWithOffset: [(x) => image.rotateWithOffset(x, 0.4)],
     Transform: [(x, turns) => image.transform(x, turns as tf.Tensor2D, 'bilinear'), (x) => tf.tile(TURN, [x.shape[0], 1])],
     FlipLeftRight: [(x) => image.flipLeftRight(x)],
-    ...each('NonMaxSuppressionV3 NonMaxSuppressionV4 NonMaxSuppressionV5', (kernel) => [
-      (x, boxes) => run(kernel, { boxes, scores: x.flatten().slice(0, x.size / 4) }, SUPPRESSION),
-      boxes,
-    ]),
+    NonMaxSuppressionV3: suppression((...args) => image.nonMaxSuppression(...args)),
+    NonMaxSuppressionV4: suppression((...args) => image.nonMaxSuppressionPadded(...args).selectedIndices),
+    NonMaxSuppressionV5: suppression((...args) => image.nonMaxSuppressionWithScore(...args, 0.5).selectedScores),
   },
 };
 
