@@ -414,6 +414,44 @@ TEST(Reduce, AnOverflowIsFoundWhereverItIs) {
   }
 }
 
+// A row that begins with a NaN or an infinity is not searched if its result is the same.
+TEST(Reduce, AGapOrMaskHidesNoOverflow) {
+  for (const auto& [shape, axes] :
+       {Case{{5, 260}, 0b10}, Case{{40, 300}, 0b10}, Case{{5, 2100}, 0b10}}) {
+    for (const double first : {double{NAN}, double{INFINITY}, -double{INFINITY}}) {
+      for (const DType dtype : {kFloat32, kFloat64}) {
+        const double huge = dtype == kFloat32 ? 0x1p127 : 0x1p1023;
+        for (const double later : {huge, -huge}) {
+          Values input(Count(shape), 1);
+          for (size_t row = 0; row < shape[0]; ++row) input[row * shape[1]] = first;
+          double* row = &input[(shape[0] - 2) * shape[1]];
+          std::fill_n(row + 64, 64, huge);
+          std::fill_n(row + 160, 64, later);
+          for (const ReduceOp op : {kMean, kNanMean, kEuclideanNorm}) {
+            const Reduction reduction = {op, dtype, shape, {axes}};
+            EXPECT_EQ(FindMismatch(reduction, input, RunReduction(reduction, input)), "");
+          }
+        }
+      }
+    }
+  }
+}
+
+TEST(Reduce, IndicesAlongRowsFindTheFirstOfTiesAtEveryPosition) {
+  for (const size_t run : {8, 21, 28, 32, 33, 70}) {
+    for (const double other : {double{NAN}, -1.0}) {
+      // Row i has zeros of both signs from position i on.
+      Values input(run * run, other);
+      Values expected(run);
+      for (size_t row = 0; row < run; ++row) {
+        for (size_t i = row; i < run; ++i) input[row * run + i] = i % 3 == 0 ? 0.0 : -0.0;
+        expected[row] = static_cast<double>(row);
+      }
+      EXPECT_EQ(RunReduction({kArgMax, kFloat32, {run, run}, {0b10}}, input), expected);
+    }
+  }
+}
+
 TEST(Reduce, AVarianceWithNoDivisorIsInfiniteAtAnyScale) {
   const Reduction reduction = {kVariance, kFloat64, {3, 2}, {0b10}, /*parameter=*/2};
   EXPECT_EQ(RunReduction(reduction, {-0.1, 0, 1e308, -1e308, 1e-300, 0}), Values(3, INFINITY));

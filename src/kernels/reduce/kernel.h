@@ -103,14 +103,15 @@ struct InnerLoops {
   InnerLoop columns = nullptr;
   // A quicker `columns`, for groups whose four units are neighbours in memory.
   InnerLoop adjacent_columns = nullptr;
-  // A quicker one still, if all units are neighbours and there is over a band of evenly spaced
-  // rows.
+  // A quicker one still, if all units are neighbours and there is over a band of rows. Those that
+  // fill no band come first. They are evenly spaced, and so are the rows of each band.
   InnerLoop wide_columns = nullptr;
   // For inputs with only two neighbouring columns, so that a unit is made of two starts.
   InnerLoop column_pairs = nullptr;
   // Four rows are transposed, so that a lane has a row.
   InnerLoop rows_by_lane = nullptr;
-  // Four rows are taken side by side, each with a vector of its own.
+  // Four rows are taken side by side, each with a vector of its own. For an index, a block has one
+  // row.
   InnerLoop rows_by_vector = nullptr;
   // For short rows that lie end to end, one for each output. It needs no table of starts.
   InnerLoop dense_rows = nullptr;
@@ -120,6 +121,8 @@ struct InnerLoops {
   // in stretches of `stretch` neighbours. For a stretch of under kStackStep elements, the loop
   // reads and writes that many, and so begins before the stretch.
   void (*stack_rows)(const Block&, size_t stretch, std::byte* to) = nullptr;
+  // For rows of two elements, in stretches of at least a step: stacks them and writes the outputs.
+  Doubts (*stack_pairs)(const Block&, size_t stretch) = nullptr;
 };
 
 // The limits within which a sum of floats can be trusted. A zero means that there is no such limit.

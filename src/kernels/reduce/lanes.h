@@ -57,6 +57,27 @@ LANEFOLD_INLINE std::array<Vec<T>, 3> SplitTriples(Vec<T> a, Vec<T> b, Vec<T> c)
            {wasm_i32x4_shuffle(yzyz, c.raw, 1, 3, 4, 7)}}};
 }
 
+// Takes as many vectors as one has lanes. Lane i of the result is the join of all the lanes of
+// vectors[i].
+template <auto kJoin, class V, size_t kCount = V::kLanes>
+LANEFOLD_INLINE V JoinLanes(const V* vectors) {
+  if constexpr (kCount == 1) {
+    return vectors[0];
+  } else {
+    const V a = JoinLanes<kJoin, V, kCount / 2>(vectors);
+    const V b = JoinLanes<kJoin, V, kCount / 2>(vectors + kCount / 2);
+    return kJoin(Evens(a, b), Odds(a, b));
+  }
+}
+
+// The sixteen lanes of four masks, as a byte each.
+template <class T>
+  requires(sizeof(T) == 4)
+LANEFOLD_INLINE U8x16 NarrowMasks(Vec<T> a, Vec<T> b, Vec<T> c, Vec<T> d) {
+  return {wasm_i8x16_narrow_i16x8(wasm_i16x8_narrow_i32x4(a.raw, b.raw),
+                                  wasm_i16x8_narrow_i32x4(c.raw, d.raw))};
+}
+
 // The vector whose lane i is lane(i).
 template <class V, class F>
 LANEFOLD_INLINE V FromLanes(const F& lane) {

@@ -49,7 +49,8 @@ Pass PlainPass(const Schedule& schedule) {
   pass.run = pass.rows.back().extent;
   pass.rows.pop_back();
   const bool has_choice = kernel.merging.rows_by_vector != nullptr;
-  pass.by_lane = pass.rows.empty() ? GoesByLane(kernel, pass.run) : !has_choice || pass.run < 4;
+  pass.by_lane = pass.rows.empty() ? GoesByLane(kernel, pass.run)
+                                   : !has_choice || pass.run <= kernel.max_run_by_lane;
   // The loops over four rows need four outputs, or they repeat one to fill their lanes. They also
   // take only four elements a vector, so a kernel of 16 lanes is better off with long rows.
   size_t max_run = 4 * kMaxRowSteps;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 
@@ -80,6 +81,8 @@ class Tile {
   bool Holds(Sought sought, double bound = 0) const;
   bool MayHaveOverflowed(const Block& block, size_t readable, size_t units,
                          size_t& non_finite_totals) const;
+  bool RowsMayHaveOverflowed(const Block& block) const;
+  std::array<Sums, 4> SumsOfUnit(const void* accumulators, size_t unit) const;
   Doubts DoubtsOfSums() const;
   void Settle(Doubts doubts, Accumulators& scratch) const;
   void Rescue(Rescued which, Accumulators& scratch) const;

@@ -5,11 +5,13 @@
 // those, which takes no arithmetic and no layout. Only if there is one does it run the kernel's
 // `rescuing` loops, and then it keeps their results for the doubtful outputs alone.
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <numbers>
 #include <span>
 #include <utility>
 
+#include "src/base/arithmetic.h"
 #include "src/base/magnitudes.h"
 #include "src/base/quad.h"
 #include "src/kernels/reduce/block_cover.h"
@@ -23,6 +25,11 @@ namespace {
 // of the very least, or of the very greatest, well into range.
 constexpr int kRescueExponent = 600;
 constexpr double kRescueScale = 0x1p600;
+
+// Rows at least this long are searched output by output, and these many elements of an output are
+// first searched for a NaN or an infinity.
+constexpr size_t kMinRunToSearchAlone = 256;
+constexpr size_t kSampleElements = 32;
 
 template <class T>
 bool Search(Sought sought, double bound, std::span<const T> values) {
@@ -45,18 +52,33 @@ bool Search(Sought sought, double bound, DType dtype, const std::byte* at, size_
   return Search<double>(sought, bound, {reinterpret_cast<const double*>(at), bytes / 8});
 }
 
-// Counts 1 for each infinity and 2 for each NaN, so that the count rises whenever a total changes
-// from finite to infinite, or from either to NaN.
-size_t CountNonFinite(std::span<const double> totals) {
-  I32x4 negated = Splat(0);
+// Whether the first few elements hold a NaN, if `sought` is one, and otherwise an infinity.
+template <class T>
+bool SampleHolds(const std::byte* elements, T sought) {
+  const Vec<T> if_nan = IsNan(Splat(sought));
+  Vec<T> hits = Splat(T{0});
   LANEFOLD_NO_UNROLL
-  for (size_t i = 0; i < totals.size(); i += 2) {
-    const F64x2 x = Load(&totals[i]);
-    negated = negated + BitCast<I32x4>(IsNan(x)) +
-              BitCast<I32x4>(IsNan(x - x));  // NOLINT(misc-redundant-expression)
+  for (size_t i = 0; i < kSampleElements; i += Vec<T>::kLanes) {
+    const Vec<T> x = Load(reinterpret_cast<const T*>(elements) + i);
+    hits = hits | (IsNan(x) & if_nan) | (x == Splat(sought)) | (x == Splat(-sought));
   }
-  return static_cast<size_t>(-FoldQuad<int32_t>([](I32x4 a, I32x4 b) { return a + b; }, negated)) /
-         2;
+  return AnyBitSet(hits);
+}
+
+// Counts 1 for each infinity and 2 for each NaN, so that the count rises whenever a total changes
+// from finite to infinite, or from either to NaN. The totals come in eights.
+size_t CountNonFinite(std::span<const double> totals) {
+  // Of the exponent and the bit that marks a NaN, these are the highest that a number can have.
+  const I32x4 finite = Pinned(0xffd);
+  const auto count = [&](const double* at) {
+    const I32x4 tops = Odds(BitCast<I32x4>(Load(at)), BitCast<I32x4>(Load(at + 2)));
+    return Max({wasm_u32x4_shr((tops + tops).raw, 20)}, finite) - finite;
+  };
+  I32x4 counts = Splat(0);
+  LANEFOLD_NO_UNROLL
+  for (size_t i = 0; i < totals.size(); i += 8)
+    counts = counts + (count(&totals[i]) + count(&totals[i + 4]));
+  return static_cast<size_t>(FoldQuad<int32_t>([](I32x4 a, I32x4 b) { return a + b; }, counts));
 }
 
 // Whether doubling the elements of a rescue multiplies the output of `op` by 4, not by 2.
@@ -117,8 +139,9 @@ bool Tile::MayHaveOverflowed(const Block& block, size_t readable, size_t units,
   if (huge == 0) return false;
   const DType dtype = kernel_.input_type;
   if (block.accumulators != nullptr) {
-    const std::span totals(static_cast<const double*>(block.accumulators),
-                           units * kernel_.accumulator_bytes / sizeof(double));
+    const std::span totals(
+        static_cast<const double*>(block.accumulators),
+        RoundUp(units, kStartsPerGroup) * kernel_.accumulator_bytes / sizeof(double));
     if (dtype == DType::kFloat64 && HoldsHuge(totals, kHugeTotal)) return true;
     const size_t count = CountNonFinite(totals);
     if (std::exchange(non_finite_totals, count) == count) return false;
@@ -129,6 +152,7 @@ bool Tile::MayHaveOverflowed(const Block& block, size_t readable, size_t units,
       Search(Sought::kHuge, huge, dtype, centers_, 4 * layout_->units * size)) {
     return true;
   }
+  if (block.run >= kMinRunToSearchAlone) return RowsMayHaveOverflowed(block);
   // The cover may hold other outputs' elements too. At worst they cause a needless rescue.
   const BlockCover cover(block, kernel_.lanes, size);
   const auto search = [&](size_t offset, size_t bytes) {
@@ -148,6 +172,48 @@ bool Tile::MayHaveOverflowed(const Block& block, size_t readable, size_t units,
     searched = start + cover.first_row + cover.along;
     return from < readable && search(from, searched - from);
   });
+}
+
+// An output needs no search if it is finite. Nor does a NaN or an infinity that is also among its
+// elements: that is the right result whatever the others are. Where gaps or masks are many, the
+// first few elements show it.
+bool Tile::RowsMayHaveOverflowed(const Block& block) const {
+  const DType dtype = kernel_.input_type;
+  const size_t size = SizeOf(dtype);
+  const bool skips_nan = RowOf(reduction_.op).skips_nan();
+  std::array<Sums, 4> sums{};
+  for (size_t i = 0; i < layout_->outputs; ++i) {
+    if (block.accumulators != nullptr && i % 4 == 0) sums = SumsOfUnit(block.accumulators, i / 4);
+    // Of the sums of floats, only those of float32 have writing loops.
+    const double result = block.accumulators != nullptr
+                              ? sums[i % 4].terms + sums[i % 4].squares
+                              : static_cast<const float*>(block.destination.outputs)[i];
+    if (std::isfinite(result)) continue;
+    const std::byte* at = block.input + block.starts[i];
+    const std::byte* sample = at + block.rows[0].offset;
+    if (!(skips_nan && std::isnan(result)) &&
+        (dtype == DType::kFloat32 ? SampleHolds(sample, static_cast<float>(result))
+                                  : SampleHolds(sample, result))) {
+      continue;
+    }
+    for (const Row row : block.rows) {
+      if (Search(Sought::kHuge, kernel_.safe_range.huge_element, dtype, at + row.offset,
+                 block.run * size))
+        return true;
+    }
+  }
+  return false;
+}
+
+std::array<Sums, 4> Tile::SumsOfUnit(const void* accumulators, size_t unit) const {
+  std::array<Sums, 4> sums;
+  const uint32_t first_output = 0;
+  Destination destination = BlockFor(nullptr).destination;
+  destination.outputs = sums.data();
+  destination.first_outputs = &first_output;
+  kernel_.write_sums(static_cast<const std::byte*>(accumulators) + unit * kernel_.accumulator_bytes,
+                     1, destination, sums.size());
+  return sums;
 }
 
 Doubts Tile::DoubtsOfSums() const {
@@ -248,13 +314,8 @@ void Tile::MendSums(Rescued which, int exponent, const Accumulators& rescued) co
            std::isfinite(result.squares);
   };
 
-  Sums results[4];
-  const uint32_t first_output = 0;
-  Destination destination = BlockFor(nullptr).destination;
-  destination.outputs = results;
-  destination.first_outputs = &first_output;
   for (size_t unit = 0; unit < units(); ++unit) {
-    kernel_.write_sums(rescued.bytes + unit * kernel_.accumulator_bytes, 1, destination, 4);
+    const std::array<Sums, 4> results = SumsOfUnit(&rescued, unit);
     const size_t first = layout_->first_outputs[unit];
     // A unit's surplus lanes belong to the next.
     const size_t end = unit + 1 < units() ? layout_->first_outputs[unit + 1] : layout_->outputs;

@@ -29,6 +29,22 @@ void ListRows(const Pass& pass, size_t element_size, size_t first, std::span<Row
   }
 }
 
+// The same for a pass in bands, whose `count` rows from number `first` on are taken in another
+// order: after those that fill no band, each band has a row from every eighth of the rest. So each
+// stream goes on where it left off in the band before. `done` rows have been listed already.
+void ListInterleavedRows(const Pass& pass, size_t element_size, size_t first, size_t count,
+                         size_t done, std::span<Row> rows) {
+  const size_t odd = count % kBandRows;
+  const size_t stride = pass.rows[0].strides[kInput];
+  for (Row& row : rows) {
+    const size_t i = done - odd;
+    const size_t number =
+        done < odd ? done : odd + i % kBandRows * (count / kBandRows) + i / kBandRows;
+    row = {(pass.offset + (first + number) * stride) * element_size, 0};
+    ++done;
+  }
+}
+
 }  // namespace
 
 // Merges one chunk of every pass into the block's accumulators.
@@ -46,7 +62,7 @@ Doubts Tile::AccumulateBy(const InnerLoops& loops, size_t chunk, const Block& bl
 Doubts Tile::Walk(const Pass& pass, size_t chunk, const InnerLoops& loops, const Starts& starts,
                   Block block) const {
   const size_t element_size = SizeOf(kernel_.input_type);
-  auto [first, left] = EvenPart(pass.rows.Steps(), schedule_.chunks, chunk);
+  const auto [first, total] = EvenPart(pass.rows.Steps(), schedule_.chunks, chunk);
   const InnerLoop row_loop =
       pass.loop != LoopClass::kShortRows
           ? nullptr
@@ -59,11 +75,17 @@ Doubts Tile::Walk(const Pass& pass, size_t chunk, const InnerLoops& loops, const
   const size_t units = is_wide ? starts.offsets.size() : layout_->units;
   size_t non_finite_totals = 0;
   Doubts doubts = 0;
-  while (left > 0) {
-    const size_t count = std::min(left, pass.rows_per_block);
-    ListRows(pass, element_size, first, {rows, count});
-    first += count;
-    left -= count;
+  // An index needs its rows in order.
+  const bool interleaves = pass.in_bands && !RowOf(reduction_.op).is_index();
+  for (size_t done = 0, count = 0; done < total; done += count) {
+    if (interleaves) {
+      // The short block comes first, since it has the rows that fill no band.
+      count = (total - done - 1) % pass.rows_per_block + 1;
+      ListInterleavedRows(pass, element_size, first, total, done, {rows, count});
+    } else {
+      count = std::min(total - done, pass.rows_per_block);
+      ListRows(pass, element_size, first + done, {rows, count});
+    }
     block.starts = starts.offsets;
     block.rows = {rows, count};
     const size_t safe = pass.run == 1 ? CountSafeStarts(block) : 0;
@@ -101,7 +123,10 @@ Doubts Tile::Walk(const Pass& pass, size_t chunk, const InnerLoops& loops, const
   const size_t outputs = layout_->outputs;
   const size_t row_bytes = block.run * SizeOf(kernel_.input_type);
   block.starts = block.starts.first(outputs);
-  loops.stack_rows(block, std::min(outputs, schedule_.kept.back().extent), stacked);
+  const size_t stretch = std::min(outputs, schedule_.kept.back().extent);
+  if (block.run == 2 && 2 * stretch >= kStackStep && loops.stack_pairs != nullptr)
+    return loops.stack_pairs(block, stretch);
+  loops.stack_rows(block, stretch, stacked);
   std::memset(stacked + outputs * row_bytes, 0, kMargin);
 
   size_t starts[kMaxTileRows];

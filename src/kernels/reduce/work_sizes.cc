@@ -59,6 +59,7 @@ size_t RowsToFillACall(const Pass& pass, size_t most) {
 size_t MaxRowsPerBlock(const Pass& pass, const ReduceKernel& kernel) {
   if (pass.loop == LoopClass::kLongRows) return RowsToFillACall(pass, 8);
   if (pass.loop == LoopClass::kShortRows) {
+    if (kernel.coarse != nullptr && !pass.by_lane) return 1;  // An index.
     if (kernel.has_short_blocks && pass.is_stacked) return kMaxStackedRows;
     const size_t vectors = DivideRoundingUp(pass.run, 4);
     if (kernel.has_short_blocks && pass.by_lane) return kMaxRowSteps / vectors;

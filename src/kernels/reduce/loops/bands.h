@@ -14,7 +14,7 @@ template <class F, size_t kRows>
 LANEFOLD_INLINE void Sweep(const Block& block, size_t first_row, const auto& visit) {
   // The rows are reached by a stride, because a table of them would take more registers than there
   // are.
-  const size_t stride = block.rows[1].offset - block.rows[0].offset;
+  const size_t stride = block.rows[first_row + 1].offset - block.rows[first_row].offset;
   const int32_t position = block.rows[first_row].position;
   const int32_t step = block.rows[1].position - block.rows[0].position;
   const std::byte* at = block.input + block.starts[0] + block.rows[first_row].offset;

@@ -64,8 +64,8 @@ LANEFOLD_INLINE StateOf<F> Take(StateOf<F> state, Terms... terms) {
   constexpr size_t kCount = sizeof...(terms);
   const Term<F> all[] = {terms...};
   if constexpr (kCount > 3 && requires(I32x4 p) { F::TakeSteps(state, p, p, terms.values...); }) {
-    const I32x4 first = all[0].site.position;
-    return F::TakeSteps(state, first, all[1].site.position - first, terms.values...);
+    const I32x4 step = all[1].site.position - all[0].site.position;
+    return F::TakeSteps(state, all[kCount - 1].site.position, step, terms.values...);
   } else if constexpr (requires(Term<F> t) { F::Take(state, t.values, t.site); }) {
     ((state = F::Take(state, terms.values, terms.site)), ...);
     return state;
@@ -111,16 +111,13 @@ LANEFOLD_INLINE WideOf<F> JoinWide(WideOf<F> a, WideOf<F> b) {
   return F::Merge(a, b);
 }
 
-// Takes as many vectors as one has lanes. Lane i of the result is the join of all the lanes of
-// vectors[i].
-template <auto kJoin, class V, size_t kCount = V::kLanes>
-LANEFOLD_INLINE V JoinLanes(const V* vectors) {
-  if constexpr (kCount == 1) {
-    return vectors[0];
+// Lane i of the result is the join of the lanes of states[i].
+template <class F>
+LANEFOLD_INLINE StateOf<F> JoinStates(const std::array<StateOf<F>, 4>& states) {
+  if constexpr (requires { F::JoinLanes(states); }) {
+    return F::JoinLanes(states);
   } else {
-    const V a = JoinLanes<kJoin, V, kCount / 2>(vectors);
-    const V b = JoinLanes<kJoin, V, kCount / 2>(vectors + kCount / 2);
-    return kJoin(Evens(a, b), Odds(a, b));
+    return JoinLanes<Join<F>>(states.data());
   }
 }
 

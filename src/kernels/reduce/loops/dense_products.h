@@ -14,9 +14,9 @@ namespace lanefold::reduce {
 // Returns a × b, or a zero of the same sign if both are tiny. The true product could then be a
 // denormal, which is slow to compute.
 LANEFOLD_INLINE F64x4 TimesUnlessTiny(F64x4 a, F64x4 b) {
-  const F64x4 sign = Doubles(-0.0);
+  const F64x4 sign = Doubles(kHoistedMinusZero);
   const F64x4 size = AndNot(b, sign);
-  return a * AndNot(b, size & (AndNot(a, sign) + size < Doubles(0x1p-100)));
+  return a * AndNot(b, size & (AndNot(a, sign) + size < Doubles(kHoistedTwoToTheMinus100)));
 }
 
 template <class F, size_t kRun>

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "src/base/arithmetic.h"
+#include "src/base/inner_loop.h"
 #include "src/kernels/reduce/loops/common.h"
 #include "src/kernels/reduce/loops/four_rows.h"
 
@@ -24,7 +25,7 @@ LANEFOLD_INLINE Doubts ForEachDenseUnit(const Block& block, size_t run, const au
   const std::byte* at = block.input;
   const size_t outputs = block.starts.size();
   LANEFOLD_NO_UNROLL
-  for (size_t first = 0; first != outputs; first += 4, at += run * kVectorBytes<F>) {
+  for (size_t first = 0; first != outputs; first += 4, at = Opaque(at + run * kVectorBytes<F>)) {
     sink.Put(first / 4, first, fold(RowsEndToEnd<F>(at, run)));
   }
   return sink.doubts();
@@ -42,6 +43,8 @@ Doubts DenseRowsByLane(const Block& block) {
     } else if constexpr (kRun == 3) {
       const auto [x, y, z] = SplitTriples(vector(0), vector(1), vector(2));
       return StateOfTerms<F>(rows.At(x, 0), rows.At(y, 1), rows.At(z, 2));
+    } else if constexpr (F::kHasPositions && kRun != 0) {
+      return rows.StateByLane(std::make_integer_sequence<int32_t, kRun>());
     } else {
       return rows.TakeByLane(F::Identity(), run);
     }
@@ -53,7 +56,7 @@ Doubts DenseRowsByVector(const Block& block) {
   const size_t run = block.run;
   const auto tail = TailMask<typename F::V>(run);
   return ForEachDenseUnit<F, Sink>(block, run, [&](const auto& rows) LANEFOLD_INLINE_LAMBDA {
-    return FromIdentity<F>(JoinLanes<Join<F>>(rows.template Trees<kVectors>(run, tail).data()));
+    return FromIdentity<F>(JoinStates<F>(rows.template Trees<kVectors>(run, tail)));
   });
 }
 

@@ -1,8 +1,10 @@
 // The ways to fold a unit's four rows together, and so share what a row costs to begin and end.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <type_traits>
+#include <utility>
 
 #include "src/kernels/reduce/loops/common.h"
 
@@ -42,16 +44,21 @@ struct FourRows {
   LANEFOLD_INLINE State TakeByLane(State state, size_t run) {
     if constexpr (F::kMultiplies && std::is_same_v<typename In::Element, float>)
       return TakeFactors(state, run);
+    // The loop keeps the position of a step's last element, which is the one that TakeSteps uses.
+    site.position = site.position + Splat(3);
     LANEFOLD_NO_UNROLL
-    for (; run >= 4; run -= 4, Advance(4)) {
+    for (; run >= 4; run -= 4) {
       V a = In::Read(Address(0));
       V b = In::Read(Address(1));
       V c = In::Read(Address(2));
       V d = In::Read(Address(3));
       Transpose4x4(a, b, c, d);
-      state = Take<F>(state, At(a, 0), At(b, 1), At(c, 2), At(d, 3));
+      state = Take<F>(state, At(a, -3), At(b, -2), At(c, -1), At(d, 0));
+      at += 4 * kElementBytes;
+      site.position = site.position + Splat(kHoisted4);
     }
     if (run == 0) return state;
+    site.position = site.position - Splat(3);
     // A sum adds the last one to three elements among themselves first, so that they cost the
     // running state only one rounding.
     State rest = kHasShortBlocks<F> ? F::Identity() : state;
@@ -66,6 +73,22 @@ struct FourRows {
     } else {
       return rest;
     }
+  }
+
+  // The state that TakeByLane would give, with no loop. The rows have at least four elements.
+  template <int32_t... kElement>
+  LANEFOLD_INLINE State StateByLane(std::integer_sequence<int32_t, kElement...> elements) const {
+    V lanes[elements.size()];
+    LANEFOLD_UNROLL
+    for (size_t next = 0; next < elements.size(); next += 4) {
+      const size_t first = std::min(next, elements.size() - 4);
+      V square[4];
+      for (size_t row = 0; row < 4; ++row)
+        square[row] = In::Read(Address(row, static_cast<ptrdiff_t>(first)));
+      Transpose4x4(square[0], square[1], square[2], square[3]);
+      for (size_t i = next - first; i < 4; ++i) lanes[first + i] = square[i];
+    }
+    return StateOfTerms<F>(At(lanes[kElement], kElement)...);
   }
 
   // For a product of float32 in float64 lanes: returns the state of `kCount` elements of each row
@@ -92,8 +115,12 @@ struct FourRows {
 
   LANEFOLD_INLINE void TakeVectors(States& states, auto... elements) const {
     LANEFOLD_UNROLL
-    for (size_t row = 0; row < 4; ++row)
+    for (size_t row = 0; row < 4; ++row) {
       states[row] = Take<F>(states[row], VectorAt(row, elements)...);
+      if constexpr (IsPair<State>) {
+        if (row < 2) Settle(states[row].second);
+      }
+    }
   }
 
   // The states of each row's first `kVectors` - 1 vectors and its last, which ends at `run`.

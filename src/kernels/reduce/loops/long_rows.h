@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "src/base/inner_loop.h"
 #include "src/kernels/reduce/loops/common.h"
 
 namespace lanefold::reduce {
@@ -21,37 +22,31 @@ LANEFOLD_INLINE WideOf<F> TakeLongRow(WideOf<F> total, const std::byte* at, size
                    term(first + 3 * kLanes));
   };
   const auto advance = [&](int32_t elements) LANEFOLD_INLINE_LAMBDA {
-    at += elements * sizeof(typename F::In::Element);
+    at = Opaque(at + elements * sizeof(typename F::In::Element));
     position += elements;
   };
 
-  // There are two states, so that the additions of one need not wait for the other's. If the row is
-  // long enough they each take half of it, since memory delivers two streams faster than one.
+  // There are two states, so that the additions of one need not wait for the other's.
   size_t steps_left = run / (8 * kLanes);
   run %= 8 * kLanes;
-  const bool in_halves = F::kCoarse || steps_left * 4 * kVectorBytes<F> >= kPageBytes;
-  const auto gap = static_cast<int32_t>((in_halves ? steps_left : 1) * 4 * kLanes);
-  const int32_t stride = in_halves ? 4 * kLanes : 8 * kLanes;
   LANEFOLD_NO_UNROLL
   while (steps_left > 0) {
     const int32_t first = position;
     StateOf<F> a = F::Identity();
     StateOf<F> b = F::Identity();
-    size_t steps = std::min(steps_left, kHasShortBlocks<F> ? kMaxRoundings - 2 : kStretch / 16);
+    constexpr size_t kMaxSteps = F::kCoarse           ? kStretch / (8 * kLanes)
+                                 : kHasShortBlocks<F> ? kMaxRoundings - 2
+                                                      : SIZE_MAX;
+    size_t steps = std::min(steps_left, kMaxSteps);
     steps_left -= steps;
     LANEFOLD_NO_UNROLL
     do {
       a = take_four(a, 0);
-      b = take_four(b, gap);
-      advance(stride);
+      b = take_four(b, 4 * kLanes);
+      advance(8 * kLanes);
     } while (--steps != 0);
-    if constexpr (F::kCoarse) {
-      total = F::Merge(total, F::Merge(WidenAt<F>(a, first), WidenAt<F>(b, first + gap)));
-    } else {
-      total = F::Merge(total, F::Widen(Join<F>(a, b)));
-    }
+    total = F::Merge(total, WidenAt<F>(Join<F>(a, b), first));
   }
-  if (in_halves) advance(gap);
   if (run == 0) return total;
 
   // The last vector ends with the row, and so may begin before `position`.

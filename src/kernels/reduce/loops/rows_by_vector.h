@@ -1,5 +1,5 @@
 // The loops that run along four rows side by side, and join the lanes of each at the end. They are
-// for runs of at least 4, and for selections and sums without a center.
+// for runs of at least 4, and for min, max and sums without a center.
 #pragma once
 
 #include <algorithm>
@@ -26,35 +26,25 @@ Doubts RowsOfVectors(const Block& shared_block) {
       const auto more = rows.From(*row).template Trees<kVectors>(block.run, tail);
       for (size_t i = 0; i < 4; ++i) states[i] = F::Append(states[i], more[i]);
     }
-    sink.Put(unit, 4 * unit, FromIdentity<F>(JoinLanes<Join<F>>(states.data())));
+    sink.Put(unit, 4 * unit, FromIdentity<F>(JoinStates<F>(states)));
   });
   return sink.doubts();
 }
 
-// For folds that select, such as max and argmax.
+// For min and max, whose rows have more than kMaxTreeVectors vectors.
 template <class F, class Sink>
 Doubts SelectAlongRows(const Block& shared_block) {
   const Block block = shared_block;
+  const auto rest = static_cast<int32_t>((block.run - 1) % 8 + 1);
   Sink sink(block);
   ForEachUnit<F>(block, [&](size_t unit, const FourRows<F>& outputs) LANEFOLD_INLINE_LAMBDA {
     auto states = Identities<F, 4>();
     for (const Row row : block.rows) {
       FourRows<F> rows = outputs.From(row);
-      rows.site.position = rows.site.position + LaneNumbers();
-      size_t left = block.run;
-      if constexpr (F::kHasPositions) {
-        // Each row's state takes two vectors, which leaves registers for only one vector of its
-        // elements at a time.
-        LANEFOLD_NO_UNROLL
-        for (; left > 4; left -= 4, rows.Advance(4)) rows.TakeVectors(states, 0);
-        rows.TakeVectors(states, static_cast<int32_t>(left) - 4);
-      } else {
-        rows.TakePairs(states, (left - 1) / 8);
-        const auto rest = static_cast<int32_t>((left - 1) % 8 + 1);
-        rows.TakeVectors(states, rest - 8, rest - 4);
-      }
+      rows.TakePairs(states, (block.run - 1) / 8);
+      rows.TakeVectors(states, rest - 8, rest - 4);
     }
-    sink.Put(unit, 4 * unit, JoinLanes<Join<F>>(states.data()));
+    sink.Put(unit, 4 * unit, JoinStates<F>(states));
   });
   return sink.doubts();
 }
@@ -81,7 +71,7 @@ Doubts SumAlongRows(const Block& shared_block) {
       for (size_t room = kMaxVectorRowSteps - 1 - vectors % 2;; room = kMaxVectorRowSteps) {
         const size_t pairs = kHasShortBlocks<F> ? std::min(left, room) : left;
         rows.TakePairs(states, pairs);
-        total = F::Merge(total, F::Widen(JoinLanes<Join<F>>(states.data())));
+        total = F::Merge(total, F::Widen(JoinStates<F>(states)));
         left -= pairs;
         if (left == 0) break;
         states = Identities<F, 4>();
@@ -94,11 +84,9 @@ Doubts SumAlongRows(const Block& shared_block) {
 
 template <class F, class Sink>
 Doubts RowsByVector(const Block& block) {
-  if constexpr (!F::kHasPositions) {
-    static constexpr InnerLoop kByVectors[kMaxTreeVectors] = {
-        RowsOfVectors<F, Sink, 1>, RowsOfVectors<F, Sink, 2>, RowsOfVectors<F, Sink, 3>};
-    if (block.run <= 4 * kMaxTreeVectors) return kByVectors[(block.run - 1) / 4](block);
-  }
+  static constexpr InnerLoop kByVectors[kMaxTreeVectors] = {
+      RowsOfVectors<F, Sink, 1>, RowsOfVectors<F, Sink, 2>, RowsOfVectors<F, Sink, 3>};
+  if (block.run <= 4 * kMaxTreeVectors) return kByVectors[(block.run - 1) / 4](block);
   if constexpr (F::kSelects) {
     return SelectAlongRows<F, Sink>(block);
   } else {

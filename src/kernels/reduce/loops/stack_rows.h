@@ -10,10 +10,11 @@
 
 namespace lanefold::reduce {
 
-// Stacks `bytes` of each row. The last step overlaps the one before.
+// Stacks `bytes` of each row, and calls put(offset, states) for each step. The last step overlaps
+// the one before.
 template <class F>
 LANEFOLD_INLINE void StackStretch(const std::byte* from, std::span<const Row> rows, size_t bytes,
-                                  std::byte* to) {
+                                  const auto& put) {
   constexpr size_t kVectors = kStackStep / F::V::kLanes;
   constexpr ptrdiff_t kStep = kVectors * kVectorBytes<F>;
   const Row* end = rows.data() + rows.size();
@@ -42,14 +43,7 @@ LANEFOLD_INLINE void StackStretch(const std::byte* from, std::span<const Row> ro
       const std::byte* b = from + at + row[1].offset;
       for (size_t i = 0; i < kVectors; ++i) states[i] = Take<F>(states[i], term(a, i), term(b, i));
     }
-    auto* stacked = reinterpret_cast<typename F::V::Lane*>(to + at);
-    for (size_t i = 0; i < kVectors; ++i) {
-      if constexpr (F::kSelects) {
-        Store(stacked + i * F::V::kLanes, F::Widen(states[i]));
-      } else {
-        Store(stacked + i * F::V::kLanes, states[i]);
-      }
-    }
+    put(at, states);
     if (at == last) return;
   }
 }
@@ -61,8 +55,38 @@ void StackRows(const Block& shared_block, size_t stretch, std::byte* to) {
   const size_t bytes = stretch * block.run * sizeof(typename F::In::Element);
   LANEFOLD_NO_UNROLL
   for (size_t first = 0; first < block.starts.size(); first += stretch, to += bytes) {
-    StackStretch<F>(block.input + block.starts[first], block.rows, bytes, to);
+    const auto put = [&](ptrdiff_t offset, const auto& states) LANEFOLD_INLINE_LAMBDA {
+      auto* stacked = reinterpret_cast<typename F::V::Lane*>(to + offset);
+      for (size_t i = 0; i < states.size(); ++i) {
+        if constexpr (F::kSelects) {
+          Store(stacked + i * F::V::kLanes, F::Widen(states[i]));
+        } else {
+          Store(stacked + i * F::V::kLanes, states[i]);
+        }
+      }
+    };
+    StackStretch<F>(block.input + block.starts[first], block.rows, bytes, put);
   }
+}
+
+// The sink must be a writing one, since the outputs of a step need not be those of whole units.
+template <class F, class Sink>
+Doubts StackPairs(const Block& shared_block, size_t stretch) {
+  constexpr size_t kPairBytes = 2 * sizeof(typename F::In::Element);
+  const Block block = shared_block;
+  Sink sink(block);
+  LANEFOLD_NO_UNROLL
+  for (size_t first = 0; first < block.starts.size(); first += stretch) {
+    const auto put = [&](size_t offset, const auto& states) LANEFOLD_INLINE_LAMBDA {
+      for (size_t i = 0; i < states.size(); i += 2) {
+        const auto state =
+            F::Combine(Evens(states[i], states[i + 1]), Odds(states[i], states[i + 1]));
+        sink.Put(/*unit=*/0, first + offset / kPairBytes + 2 * i, FromIdentity<F>(state));
+      }
+    };
+    StackStretch<F>(block.input + block.starts[first], block.rows, stretch * kPairBytes, put);
+  }
+  return sink.doubts();
 }
 
 }  // namespace lanefold::reduce

@@ -1,6 +1,7 @@
 // The ops that pick an element, or its position.
 #pragma once
 
+#include <array>
 #include <type_traits>
 
 #include "src/kernels/reduce/ops/fold.h"
@@ -85,6 +86,15 @@ struct BestOrNan : Fold<BestOrNan<In, Order, Key>, In> {
   LANEFOLD_INLINE static State Combine(State a, State b) {
     return {Order::Pick(a.first, b.first), a.second & b.second};
   }
+  // Narrowing makes the lanes of each mask the bytes of one lane, which spares six shuffles.
+  LANEFOLD_INLINE static State JoinLanes(const std::array<State, 4>& s)
+    requires std::is_same_v<V, F32x4>
+  {
+    const V bests[] = {s[0].first, s[1].first, s[2].first, s[3].first};
+    const U8x16 masks = NarrowMasks(s[0].second, s[1].second, s[2].second, s[3].second);
+    return {reduce::JoinLanes<Order::template Pick<V>>(bests),
+            BitCast<V>(BitCast<I32x4>(masks) == Splat(-1))};
+  }
   LANEFOLD_INLINE static V Widen(State state) { return state.first | ~state.second; }
   LANEFOLD_INLINE static V Merge(V a, V b) { return Order::Pick(a, b) | IsNan(b); }
 };
@@ -125,18 +135,34 @@ template <class In, class Order, class Key = Itself>
 using Best =
     std::conditional_t<In::kMayBeNan, BestOrNan<In, Order, Key>, BestNumber<In, Order, Key>>;
 
+// Compares numbers that are either copies or unequal. Processors have more units to compare
+// integers than floats.
+template <class V>
+LANEFOLD_INLINE I32x4 IsCopy(V a, V b) {
+  if constexpr (std::is_same_v<V, F32x4>) {
+    return BitCast<I32x4>(a) == BitCast<I32x4>(b);
+  } else {
+    return ToIntMask(a == b);
+  }
+}
+
 // The least or greatest number and its position: the first of ties, or the last.
 template <class In, class Order, bool kTakesLast = false>
 struct Position : Fold<Position<In, Order, kTakesLast>, In> {
   using V = typename In::Vector;
   using State = Pair<V, I32x4>;
+  using WithoutPositions = BestNumber<In, Order>;
   static constexpr bool kSelects = true;
   static constexpr bool kHasPositions = true;
-  // Rows up to this long go by lane, because joining the lanes of this state is costly.
-  static constexpr size_t kMaxRunByLane = 20;
+  // Rows up to this long go by lane, because going by vector ends with a search of each row.
+  static constexpr size_t kMaxRunByLane = 27;
   static constexpr size_t kMaxDenseRun = kMaxRunByLane;
 
-  static V Worst() { return BestNumber<In, Order>::Identity(); }
+  LANEFOLD_INLINE static V Worst() {
+    if constexpr (std::is_same_v<V, F32x4>)
+      return Splat(std::is_same_v<Order, Least> ? kHoistedInfinity : kHoistedMinusInfinity);
+    return WithoutPositions::Identity();
+  }
   // When the last of ties wins, any number replaces the identity, even the worst. So the position
   // -1 means that there has been no number so far.
   static State Identity() { return {Worst(), Splat(kTakesLast ? -1 : 0)}; }
@@ -148,9 +174,9 @@ struct Position : Fold<Position<In, Order, kTakesLast>, In> {
     // A later position is a greater one, so Max can do a select's work in fewer instructions.
     return {next, Max(best.second, position)};
   }
-  // Takes several vectors, which lie at `position` and every `step` after it. It keeps the best so
-  // far after each. The overall best first appears after all those running bests that it beats, so
-  // counting them gives its step, with less work than a Take for each vector.
+  // Takes several vectors, which lie `step` apart and end at `position`. It keeps the best so
+  // far after each. That stays the same from the step of the overall best on, so counting the
+  // repeats gives that step, with less work than a Take for each vector.
   template <class... Vectors>
     requires(!kTakesLast)
   LANEFOLD_INLINE static State TakeSteps(State best, I32x4 position, I32x4 step, Vectors... xs) {
@@ -158,13 +184,12 @@ struct Position : Fold<Position<In, Order, kTakesLast>, In> {
     // wait for the result of the one before.
     V last = Worst();
     const V running[] = {(last = Order::Pick(last, xs))...};
-    // This count is negative, because a true comparison is -1.
-    I32x4 beaten = Splat(0);
+    // A true comparison is -1, so this counts back from the last step.
+    I32x4 steps = Splat(0);
     LANEFOLD_UNROLL
-    for (size_t i = 0; i + 1 < sizeof...(xs); ++i)
-      beaten = beaten + ToIntMask(Order::Beats(last, running[i]));
+    for (size_t i = 0; i + 1 < sizeof...(xs); ++i) steps = steps + IsCopy(last, running[i]);
     const I32x4 wins = ToIntMask(Order::Beats(last, best.first));
-    return {Order::Pick(best.first, last), Max(best.second, (position - beaten * step) & wins)};
+    return {Order::Pick(best.first, last), Max(best.second, (position + steps * step) & wins)};
   }
   LANEFOLD_INLINE static State Merge(State a, State b) {
     // The position of the side that loses becomes -1. That is the least signed number and the

@@ -11,8 +11,8 @@
 //   Wide Merge(wide, wide)   For any number of elements, in any order.
 //
 // A fold that gains nothing by trees has Take(state, vector, site) in place of Map, and gets the
-// vectors in order. To save work, a fold may add MapTwo to Map, or TakeSteps to Take; see
-// extremes.h.
+// vectors in order. To save work, a fold may add MapTwo to Map, TakeSteps to Take, or
+// JoinLanes to Combine; see extremes.h.
 //
 // A fold whose floats can overflow or underflow on the way to a result that does not says so by
 // `Over<Source>`, the same fold over other lanes. It then gets loops to rescue it; see rescue.h.
@@ -24,6 +24,7 @@
 #include "src/base/f64x4.h"
 #include "src/base/simd.h"
 #include "src/kernels/reduce/formats.h"
+#include "src/kernels/reduce/hoisted.h"
 
 namespace lanefold::reduce {
 

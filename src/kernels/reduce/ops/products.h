@@ -48,11 +48,11 @@ struct Product : Fold<Product<In>, In> {
   // never zero or infinite, and a zero, an infinity or a NaN stays what it is.
   LANEFOLD_INLINE static State Normalized(State state) {
     const F64x4 scale = {ScaleFor(state.first.low), ScaleFor(state.first.high)};
-    const I32x4 biased = Odds(BitCast<I32x4>(scale.low), BitCast<I32x4>(scale.high)) >> 20;
-    return {state.first * scale, state.second + (Splat(1023) - biased)};
+    const I32x4 tops = Odds(BitCast<I32x4>(scale.low), BitCast<I32x4>(scale.high));
+    return {state.first * scale, state.second + (Splat(kHoisted1023) - (tops >> 20))};
   }
   LANEFOLD_INLINE static F64x2 ScaleFor(F64x2 fraction) {
-    return (fraction & Splat(0x1p1021)) ^ Splat(0x1p1023);
+    return (fraction & Splat(kHoistedTwoToThe1021)) ^ Splat(kHoistedTwoToThe1023);
   }
 };
 

@@ -8,6 +8,7 @@
 #include "src/kernels/reduce/loops/bands.h"
 #include "src/kernels/reduce/loops/columns.h"
 #include "src/kernels/reduce/loops/dense_rows.h"
+#include "src/kernels/reduce/loops/locate_rows.h"
 #include "src/kernels/reduce/loops/long_rows.h"
 #include "src/kernels/reduce/loops/rows_by_lane.h"
 #include "src/kernels/reduce/loops/rows_by_vector.h"
@@ -98,7 +99,14 @@ inline constexpr InnerLoops kEveryLoop = {
     .wide_columns = WideColumns<F, Sink>,
     .column_pairs = Columns<F, Sink, Spacing::kPairs>,
     .rows_by_lane = TunedRowsByLane<F, Sink>,
-    .rows_by_vector = RowsByVector<F, Sink>,
+    .rows_by_vector =
+        [] {
+          if constexpr (F::kHasPositions) {
+            return LocateAlongRows<F, Sink>;
+          } else {
+            return RowsByVector<F, Sink>;
+          }
+        }(),
 };
 
 // A kernel with every loop. That takes several times the bytes, so it is for the ops that are used
@@ -122,8 +130,10 @@ inline constexpr ReduceKernel kTunedKernel = [] {
   kernel.writing.adjacent_columns = TunedColumns<F, Writing<F, Ending, Out>, Spacing::kAdjacent>;
   kernel.writing.column_pairs = TunedColumns<F, Writing<F, Ending, Out>, Spacing::kPairs>;
   kernel.writing.dense_rows = DenseRows<F, Writing<F, Ending, Out>>;
-  if constexpr (!F::kSquares && !F::kHasPositions)
+  if constexpr (!F::kSquares && !F::kHasPositions) {
     kernel.merging.stack_rows = kernel.writing.stack_rows = StackRows<F>;
+    kernel.writing.stack_pairs = StackPairs<F, Writing<F, Ending, Out>>;
+  }
   kernel.coarse = kCoarse;
   return kernel;
 }();
