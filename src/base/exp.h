@@ -6,19 +6,22 @@
 
 namespace lanefold {
 
-// e^x as 2^n (1 + fraction), with n the integer nearest to x / ln 2.
-struct ExpParts {
-  I32x4 biased_n;  // n + 127 in the low 22 bits.
-  F32x4 fraction;
-
-  // For n in [-126, 127].
-  F32x4 TwoToTheN() const { return BitCast<F32x4>(biased_n << 23); }
-};
+// Returns x, computed here and no later. A processor overlaps several vectors' long chains only if
+// their halves alternate in the code, and the compiler would lay out each chain whole.
+LANEFOLD_INLINE F32x4 ComputedHere(F32x4 x) {
+#ifdef __wasm__
+  asm volatile("" : "+r"(x.raw));
+#endif
+  return x;
+}
 
 // x as n ln 2 + r, with n the integer nearest to x / ln 2.
 struct ReducedExp {
-  I32x4 biased_n;
+  I32x4 biased_n;  // n + 127 in the low 22 bits.
   F32x4 r;
+
+  // 2^(n + shift), for a sum in [-126, 127]. At -127 it is zero.
+  F32x4 Power(I32x4 shift = Splat(0)) const { return BitCast<F32x4>((biased_n + shift) << 23); }
 };
 
 LANEFOLD_INLINE ReducedExp ReduceExp(F32x4 x) {
@@ -39,27 +42,27 @@ LANEFOLD_INLINE F32x4 ExpFraction(F32x4 r) {
   return (high * r2 + low) * r2 + r;
 }
 
-LANEFOLD_INLINE ExpParts SplitExp(F32x4 x) {
-  const ReducedExp reduced = ReduceExp(x);
-  return {reduced.biased_n, ExpFraction(reduced.r)};
-}
-
-// ExpOfNonPositive in two halves. A processor overlaps more vectors if each half has its own loop.
-struct PendingExp {
-  F32x4 r;
-  F32x4 scale;
-
-  LANEFOLD_INLINE static PendingExp Start(F32x4 x) {
-    // At -88, n is -127, and the bits made for 2^n are those of zero.
-    const ReducedExp reduced = ReduceExp(Max(x, Splat(-88.0f)));
-    return {reduced.r, BitCast<F32x4>(reduced.biased_n << 23)};
+// The d for which e^r = 1 + 2r / d, on |r| ≤ ln 2 / 2. It is r coth(r/2) - r, and the first term is
+// within 2^-28 of a quadratic in r².
+struct ExpDivisor {
+  LANEFOLD_INLINE F32x4 operator()(F32x4 r) const {
+    const F32x4 r2 = r * r;
+    return (r2 * quartic + quadratic) * r2 - r + two;
   }
-  LANEFOLD_INLINE F32x4 Finish() const { return (ExpFraction(r) + Splat(1.0f)) * scale; }
+
+  static constexpr float kQuartic = -0x1.6a8646p-9f;
+  static constexpr float kQuadratic = 0x1.555512p-3f;
+  F32x4 quartic = Splat(kQuartic);
+  F32x4 quadratic = Splat(kQuadratic);
+  F32x4 two = Splat(2.0f);
 };
 
-// e^x for x ≤ 0, within 2 ULP: the case of softmax and logSumExp, which subtract a maximum first.
-// Results below 2^-126.5 are flushed to zero, since denormals can stall. NaN gives NaN.
-LANEFOLD_INLINE F32x4 ExpOfNonPositive(F32x4 x) { return PendingExp::Start(x).Finish(); }
+// e^x for x ≤ 0, within 2 ULP: the case of logSumExp, which subtracts a maximum first. Results
+// below 2^-126.5 are flushed to zero, since denormals can stall. NaN gives NaN.
+LANEFOLD_INLINE F32x4 ExpOfNonPositive(F32x4 x) {
+  const ReducedExp e = ReduceExp(Max(x, Splat(-88.0f)));
+  return ((e.r + e.r) / ExpDivisor()(e.r) + Splat(1.0f)) * e.Power();
+}
 
 // Over the whole float64 range, special values included, within 2 ULP.
 F64x2 Exp(F64x2 x);

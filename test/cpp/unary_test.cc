@@ -132,10 +132,11 @@ TEST(Unary, HugeAnglesLoseNothing) {
   }
 }
 
-// Where erf changes its cubic, tanh its formula, and e^x the way that it is scaled.
+// Where erf changes its cubic, e^x the way that it is scaled, and any function its formula.
 TEST(Unary, NeighboursOfSeamsAreWithinTheirBounds) {
-  std::vector<float> seams = {0x1p-126F, 0x1p-120F, 0x1p-13F,  0x1p-35F,  87,
-                              87.33654F, 87.68312F, 88.72284F, 103.97208F};
+  std::vector<float> seams = {0x1p-126F, 0x1p-120F, 0x1p-35F,   0x1p-25F,  0x1p-13F,  0x1p-12F,  1,
+                              10,        20,        87,         87.33654F, 87.68312F, 88.72284F, 89,
+                              89.41599F, 89.5F,     103.97208F, 104,       0x1p26F};
   for (int odd = 1; odd < 256; odd += 2) seams.push_back(static_cast<float>(odd) / 64);
   std::vector<float> values;
   for (const float seam : seams) {
@@ -144,10 +145,7 @@ TEST(Unary, NeighboursOfSeamsAreWithinTheirBounds) {
       values.insert(values.end(), {value, -value});
     }
   }
-  for (const FloatCase& c : kFloatCases) {
-    const UnaryOp op = c.unary.op;
-    if (op == kErf || op == kTanh || op == kExp || op == kSigmoid) CheckedError(c, values);
-  }
+  for (const FloatCase& c : kFloatCases) CheckedError(c, values);
 }
 
 // Takes a minute, so it runs only with --gtest_also_run_disabled_tests.
@@ -168,13 +166,19 @@ TEST(Unary, DISABLED_MeasureErrorsOnEvery61stFloat) {
 
 TEST(Unary, ALaneIgnoresItsNeighbours) {
   const std::vector<float> values = Samples(300);
+  // A group of equal values takes one path of a function. With the rare ones, it takes several.
+  constexpr size_t kRun = 16;
+  std::vector<float> alone;
   std::vector<float> among_rare;
-  for (const float x : values) among_rare.insert(among_rare.end(), {x, 1e30F, -1e30F, 0});
+  for (const float x : values) {
+    alone.insert(alone.end(), kRun, x);
+    among_rare.insert(among_rare.end(), {x, 1e30F, -1e30F, 0, 1e-40F, -95, 0.5F, 3});
+  }
   for (const FloatCase& c : kFloatCases) {
-    const std::vector<float> expected = Apply<float>(c.unary, values);
+    const std::vector<float> expected = Apply<float>(c.unary, alone);
     const std::vector<float> results = Apply<float>(c.unary, among_rare);
     for (size_t i = 0; i < values.size(); ++i) {
-      ASSERT_EQ(UlpsFrom(expected[i], results[4 * i]), 0) << c.name << " of " << values[i];
+      ASSERT_EQ(UlpsFrom(expected[kRun * i], results[8 * i]), 0) << c.name << " of " << values[i];
     }
   }
 }
@@ -214,6 +218,18 @@ TEST(Unary, WorksInPlaceAtEveryLength) {
     const Guarded<float> data(values);
     ApplyUnary({kNeg}, data.data(), data.data(), count, nullptr);
     for (size_t i = 0; i < count; ++i) ASSERT_EQ(data[i], -values[i]) << i << " of " << count;
+  }
+}
+
+TEST(Unary, EveryFunctionWorksInPlace) {
+  const std::vector<float> values = Samples(100);
+  for (const FloatCase& c : kFloatCases) {
+    const std::vector<float> expected = Apply<float>(c.unary, values);
+    const Guarded<float> data(values);
+    ApplyUnary(c.unary, data.data(), data.data(), values.size(), nullptr);
+    for (size_t i = 0; i < values.size(); ++i) {
+      ASSERT_EQ(UlpsFrom(expected[i], data[i]), 0) << c.name << " of " << values[i];
+    }
   }
 }
 

@@ -117,7 +117,8 @@ const MapKernel& KernelFor(BinaryOp op, DType dtype) {
     case kMaximum: return Numeric<MaximumOp>(dtype);
     case kMinimum: return Numeric<MinimumOp>(dtype);
     case kSquaredDifference: return Numeric<SquaredDifferenceOp>(dtype);
-    case kPow: return Numeric<PowOp>(dtype);
+    case kPow: return dtype == DType::kInt32 ? kKernel<PowOp, int32_t, int32_t, int32_t>
+                                             : kKernel<PiecewiseOp<PowOp, PowOp::kCost>, float, float, float>;
     case kFloorDivide: return Numeric<FloorDivideOp>(dtype);
     case kDivide: return kKernel<DivideOp, float, float, float>;
     case kPrelu: return kKernel<PreluOp, float, float, float>;

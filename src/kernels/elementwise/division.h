@@ -49,8 +49,9 @@ struct ModOp {
   static F32x4 Remainder(F32x4 a, F32x4 b) {
     constexpr float kBase = 0x1p26f;
     F64x4 rest = ToDouble(a);
-    // No quotient of floats reaches 2^286.
-    double place = AnyBitSet(a >= b * Splat(kBase)) ? 0x1p260 : 1;
+    // No finite quotient of floats reaches 2^286, and any other gives NaN at once.
+    const F32x4 is_finite = (b > Splat(0.0f)) & (a < Splat(kInfinity));
+    double place = AnyBitSet(is_finite & (a >= b * Splat(kBase))) ? 0x1p260 : 1;
     do {
       const F64x4 divisor = ToDouble(b) * Filled<F64x4>(place);
       rest = rest - Floor(rest / divisor) * divisor;

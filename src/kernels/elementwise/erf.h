@@ -5,7 +5,7 @@
 #include <cstddef>
 #include <numbers>
 
-#include "src/base/simd.h"
+#include "src/base/f64x4.h"
 #include "src/kernels/elementwise/functions.h"
 
 namespace lanefold::elementwise {
@@ -46,7 +46,7 @@ alignas(16) inline constexpr auto kErfCubics = [] {
   return cubics;
 }();
 
-LANEFOLD_INLINE F32x4 PlainErf(F32x4 x) {
+LANEFOLD_INLINE F32x4 CubicErf(F32x4 x) {
   const F32x4 a = Min(Abs(x), Splat((kErfCells - 1) * kErfStep));
   // Adding this rounds to a centre, and leaves the number of its cell in the low bits of the sum.
   const F32x4 rounder = Splat(0x1p23f * kErfStep);
@@ -64,22 +64,18 @@ LANEFOLD_INLINE F32x4 PlainErf(F32x4 x) {
   return (((c3 * nudged + c2) * nudged + c1) * d + c0 + Min(a, Splat(kErfBend))) | SignBit(x);
 }
 
-// The lanes, other than zeros, for which PlainErf would stall on a denormal product.
-LANEFOLD_INLINE I32x4 IsTinyForErf(F32x4 x) {
-  // The sum wraps for all but zero, and keeps their order.
-  const I32x4 wrap = Splat(INT32_MAX);
-  return BitCast<I32x4>(Abs(x)) + wrap < BitCast<I32x4>(Splat(0x1p-120f)) + wrap;
-}
-
-// Near zero erf is linear, and so are the bits of a denormal.
-LANEFOLD_INLINE F32x4 WideErf(F32x4 x) {
-  const auto is_tiny = BitCast<F32x4>(IsTinyForErf(x));
-  const F32x4 a = Abs(x) & is_tiny;
-  const F32x4 is_denormal = a < Splat(0x1p-126f);
-  const F32x4 product = Select(is_denormal, ToFloat(BitCast<I32x4>(a)), a) *
-                        Splat(2 * std::numbers::inv_sqrtpi_v<float>);
-  const F32x4 as_bits = {wasm_i32x4_trunc_sat_f32x4(RoundToEven(product).raw)};
-  return Select(is_denormal, as_bits, product) | PlainErf(AndNot(Abs(x), is_tiny)) | SignBit(x);
-}
+struct Erf {
+  // All but tiny numbers, on which the cubic would stall. The sum wraps for all but zero, and keeps
+  // their order.
+  static F32x4 NeedsFormula(F32x4 x) {
+    const I32x4 wrap = Splat(INT32_MAX);
+    return BitCast<F32x4>(BitCast<I32x4>(Abs(x)) + wrap > BitCast<I32x4>(Splat(0x1p-120f)) + wrap);
+  }
+  static F32x4 Formula(F32x4 x) { return CubicErf(x); }
+  // Near zero erf is linear, and float64 has the range for the product.
+  static F32x4 Rest(F32x4 x) {
+    return ToFloat(ToDouble(x) * Filled<F64x4>(2 * std::numbers::inv_sqrtpi));
+  }
+};
 
 }  // namespace lanefold::elementwise

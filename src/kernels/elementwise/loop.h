@@ -4,8 +4,10 @@
 // a constructor from Parameters, and a kCost if it is much slower than memory. Bools come in as
 // bytes (U8x16 if the op has no other type, otherwise I32x4) and go out as masks. An op with a rare
 // case may instead be two, `Usual` and `General`, and a mask `IsUnusual` that picks between them.
+// One with a long chain of instructions may be two halves, `Start(x)` and `Finish(x, started)`.
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <type_traits>
@@ -47,8 +49,69 @@ constexpr uint8_t CostOf() {
 }
 
 template <class Op, class Out, class... In>
+LANEFOLD_INLINE void MapGroup(const Op& op, Out* to, const In*... from);
+
+// A group of a piecewise function in which some lanes are not the formula's.
+struct MixedGroup {
+  // Returns a copy of an input, with zeros in those lanes.
+  [[gnu::noinline]] const float* Masked(const float* from, size_t input) {
+    F32x4 any = Splat(0.0f);
+    for (size_t i = 0; i < kGroup; i += 4) {
+      any = any | Load(masks + i);
+      Store(inputs[input] + i, Load(from + i) & Load(masks + i));
+    }
+    needs_formula = AnyBitSet(any);
+    return inputs[input];
+  }
+  [[gnu::noinline]] void MergeRests(float* to) const {
+    for (size_t i = 0; i < kGroup; i += 4) {
+      Store(to + i, Select(Load(masks + i), Load(to + i), Load(rests + i)));
+    }
+  }
+
+  float masks[kGroup];
+  float rests[kGroup];
+  float inputs[2][kGroup];
+  bool needs_formula;
+};
+
+// The op of a piecewise function; see functions.h.
+template <class Function, uint8_t kFormulaCost>
+struct PiecewiseOp {
+  static constexpr uint8_t kCost = kFormulaCost;
+
+  struct FormulaOp {
+    static constexpr uint8_t kCost = kFormulaCost;
+    F32x4 operator()(auto... x) const { return Function::Formula(x...); }
+  };
+
+  // Nearly every group is the formula's alone, and pays only for the test.
+  template <class... In>
+  LANEFOLD_INLINE static void MapPieces(float* to, const In*... from) {
+    const auto needs = [&](size_t i) { return Function::NeedsFormula(Load(from + i)...); };
+    const bool is_mixed = AnyBitSet(~((needs(0) & needs(4)) & (needs(8) & needs(12))));
+    MixedGroup mixed;
+    if (is_mixed) [[unlikely]] {
+      LANEFOLD_NO_UNROLL
+      for (size_t i = 0; i < kGroup; i += 4) {
+        Store(mixed.masks + i, needs(i));
+        Store(mixed.rests + i, Function::Rest(Load(from + i)...));
+      }
+      size_t input = 0;
+      ((from = mixed.Masked(from, input++)), ...);
+    }
+    if (!is_mixed || mixed.needs_formula) MapGroup(FormulaOp(), to, from...);
+    if (is_mixed) [[unlikely]] {
+      mixed.MergeRests(to);
+    }
+  }
+};
+
+template <class Op, class Out, class... In>
 LANEFOLD_INLINE void MapGroup(const Op& op, Out* to, const In*... from) {
-  if constexpr (std::is_same_v<Out, Bool> && (std::is_same_v<In, Bool> && ...)) {
+  if constexpr (requires { Op::MapPieces(to, from...); }) {
+    Op::MapPieces(to, from...);
+  } else if constexpr (std::is_same_v<Out, Bool> && (std::is_same_v<In, Bool> && ...)) {
     Store(to, op(Load(from)...) & Splat(Bool{1}));
   } else if constexpr (std::is_same_v<Out, Bool>) {
     const U8x16 mask = NarrowMasks(op(Load(from)...), op(Load(from + 4)...), op(Load(from + 8)...),
@@ -64,6 +127,11 @@ LANEFOLD_INLINE void MapGroup(const Op& op, Out* to, const In*... from) {
     } else {
       MapGroup(typename Op::Usual(), to, from...);
     }
+  } else if constexpr (requires { &Op::Start; }) {
+    const F32x4 x[] = {Load(from)..., Load(from + 4)..., Load(from + 8)..., Load(from + 12)...};
+    const std::array started = {Op::Start(x[0]), Op::Start(x[1]), Op::Start(x[2]), Op::Start(x[3])};
+    LANEFOLD_UNROLL
+    for (size_t i = 0; i < 4; ++i) Store(to + 4 * i, Op::Finish(x[i], started[i]));
   } else if constexpr (CostOf<Op>() <= kMaxUnrolledCost) {
     // All four results are computed before any is stored. The compiler could not reorder them so by
     // itself, because the output may be an input.

@@ -26,26 +26,42 @@ struct PowOp {
     return result;
   }
 
-  F32x4 operator()(F32x4 base, F32x4 exponent) const {
-    const F32x4 zero = Splat(0.0f);
-    const F32x4 magnitude = Abs(base);
-    const F32x4 is_finite = magnitude < Splat(kInfinity);
-    const LogParts parts = SplitPositive(magnitude);
-    const F32x4 special = Select(magnitude == zero, Splat(-kInfinity), magnitude);
-    const F64x4 whole = ToDouble(Select(is_finite & (magnitude != zero), parts.exponent, special));
-    const F64x4 mantissa = ToDouble(parts.mantissa);
-    const F64x4 log = whole + F64x4{Log2(mantissa.low), Log2(mantissa.high)};
-    const F64x4 product = log * ToDouble(exponent);
-    const F32x4 power = ToFloat(F64x4{Exp2(product.low), Exp2(product.high)});
+  F32x4 operator()(F32x4 base, F32x4 exponent) const { return Piecewise<PowOp>(base, exponent); }
 
-    const F32x4 is_integer = Floor(exponent) == exponent;
-    const F32x4 half = exponent * Splat(0.5f);
-    const F32x4 is_odd = is_integer & (Floor(half) != half);
-    const F32x4 is_complex = AndNot(is_finite & (base < zero), is_integer);
-    // These powers are ±1 even where the product is NaN. An infinite exponent counts as even.
+  static F32x4 NeedsFormula(F32x4 base, F32x4 exponent) {
+    const auto is_ordinary = [](F32x4 x) {
+      return (x != Splat(0.0f)) & (Abs(x) < Splat(kInfinity));
+    };
+    return AndNot(is_ordinary(base) & is_ordinary(exponent), IsComplex(base, exponent));
+  }
+
+  static F32x4 Formula(F32x4 base, F32x4 exponent) {
+    const LogParts parts = SplitPositive(Abs(base));
+    const F64x4 mantissa = ToDouble(parts.mantissa);
+    const F64x4 log = ToDouble(parts.exponent) + F64x4{Log2(mantissa.low), Log2(mantissa.high)};
+    const F64x4 product = log * ToDouble(exponent);
+    return ToFloat(F64x4{Exp2(product.low), Exp2(product.high)}) | Sign(base, exponent);
+  }
+
+  // The result is NaN; or 1, even beside a NaN; or 0 or ∞, by the sign of its logarithm.
+  static F32x4 Rest(F32x4 base, F32x4 exponent) {
+    const F32x4 zero = Splat(0.0f);
     const F32x4 one = Splat(1.0f);
-    const F32x4 is_unit = (exponent == zero) | (Select(is_integer, magnitude, base) == one);
-    return Select(is_unit, one, power) | (is_odd & SignBit(base)) | is_complex;
+    const F32x4 is_nan = (base != base) | (exponent != exponent) |
+                         (IsComplex(base, exponent) & (base > Splat(-kInfinity)));
+    const F32x4 power = AndNot(Splat(kInfinity), (Abs(base) < one) ^ (exponent < zero)) | is_nan;
+    const F32x4 is_unit = (exponent == zero) | (base == one) | AndNot(base == -one, is_nan);
+    return Select(is_unit, one, power | Sign(base, exponent));
+  }
+
+  static F32x4 IsComplex(F32x4 base, F32x4 exponent) {
+    return (base < Splat(0.0f)) & (Floor(exponent) != exponent);
+  }
+
+  // The base's sign bit, if the exponent is odd. An infinite one counts as even.
+  static F32x4 Sign(F32x4 base, F32x4 exponent) {
+    const F32x4 half = Max(Abs(exponent), Splat(0.5f)) * Splat(0.5f);
+    return SignBit(base) & (half - Floor(half) == Splat(0.5f));
   }
 
   // To 34 bits on [√½, √2), by the series in base/exp.cc.
@@ -74,11 +90,13 @@ struct WholePowOp {
   static constexpr float kMaxExponent = 64;
 
   explicit WholePowOp(const Parameters& p)
-      : is_negative(p.first < 0), bits(static_cast<uint32_t>(is_negative ? -p.first : p.first)) {}
+      : is_negative(p.first < 0),
+        bits(static_cast<uint32_t>(is_negative ? -p.first : p.first)),
+        least(BitCast<F32x4>(Splat(bits < 4 ? 0 : static_cast<int32_t>(127 - 400 / bits) << 23))) {}
 
   F32x4 operator()(F32x4 x) const {
     const auto one = Filled<F64x4>(1);
-    F64x4 base = ToDouble(x);
+    F64x4 base = ToDouble(Max(Abs(x), least) | SignBit(x));
     F64x4 power = (bits & 1) != 0 ? base : one;
     for (uint32_t left = bits >> 1; left != 0; left >>= 1) {
       base = base * base;
@@ -89,6 +107,8 @@ struct WholePowOp {
 
   bool is_negative;
   uint32_t bits;
+  // The power of any base under this is out of float32's range, and might be denormal in float64.
+  F32x4 least;
 };
 
 // The exponent 0.5: a square root, except at -0 and -∞.

@@ -4,6 +4,7 @@
 #include <numbers>
 
 #include "src/base/f64x4.h"
+#include "src/kernels/elementwise/functions.h"
 
 namespace lanefold::elementwise {
 
@@ -31,7 +32,7 @@ LANEFOLD_INLINE QuarterTurns ToQuarterTurns(F32x4 x) {
                               wide - count * constant(0x1.921fb5p0) -
                                   count * constant(0x4.442d18p-28) -
                                   count * constant(0x4.69898cc517p-56)};
-  if (AnyBitSet(x >= Splat(kHugeAngle))) [[unlikely]] {
+  if (AnyBitSet(IsWithin(x, kHugeAngle, kInfinity))) [[unlikely]] {
     QuarterTurns redone = turns;  // A copy, so that only this branch keeps it in memory.
     RedoHugeAngles(x, redone);
     return redone;

@@ -34,18 +34,24 @@ LANEFOLD_INLINE F32x4 Cos(F32x4 x) {
   return Sine({angle.count + Splat(1), angle.rest});
 }
 
-LANEFOLD_INLINE F32x4 Tan(F32x4 x) {
-  const QuarterTurns angle = ToQuarterTurns(Abs(x));
-  const F64x4 sine = NearSine(angle.rest);
-  const F64x4 cosine = NearCosine(angle.rest);
-  const F64x4 is_even = ToDouble(angle.count & Splat(1)) == Filled<F64x4>(0);
-  const F32x4 ratio = ToFloat(Select(is_even, sine, cosine) / Select(is_even, cosine, sine));
-  return ratio ^ BitCast<F32x4>(angle.count << 31) ^ SignBit(x);
-}
+struct Tan {
+  static F32x4 NeedsFormula(F32x4 x) { return IsWithin(Abs(x), kCubeVanishes, kInfinity); }
+  static F32x4 Formula(F32x4 x) {
+    const QuarterTurns angle = ToQuarterTurns(Abs(x));
+    const F64x4 sine = NearSine(angle.rest);
+    const F64x4 cosine = NearCosine(angle.rest);
+    const F64x4 is_even = ToDouble(angle.count & Splat(1)) == Filled<F64x4>(0);
+    const F32x4 ratio = ToFloat(Select(is_even, sine, cosine) / Select(is_even, cosine, sine));
+    return ratio ^ BitCast<F32x4>(angle.count << 31) ^ SignBit(x);
+  }
+  static F32x4 Rest(F32x4 x) { return x | (Abs(x) == Splat(kInfinity)); }
+};
+
+inline constexpr float kHalfPi = 0x1.921fb6p0f;
 
 // quarters × π/2 - angle, for 1 or 2 quarters. π/2 is in two parts, as its float is 0.4 ULP off.
 LANEFOLD_INLINE F32x4 Complement(float quarters, F32x4 angle) {
-  return Splat(quarters * 0x1.921fb6p0f) - (angle + Splat(quarters * 0x1.777a5cp-25f));
+  return Splat(quarters * kHalfPi) - (angle + Splat(quarters * 0x1.777a5cp-25f));
 }
 
 // For x in [0, 1], by a Chebyshev fit.
@@ -56,18 +62,29 @@ LANEFOLD_INLINE F32x4 NearAtan(F32x4 x) {
   return fit * (x * x) * x + x;
 }
 
-LANEFOLD_INLINE F32x4 Atan(F32x4 x) {
-  const F32x4 one = Splat(1.0f);
-  const F32x4 angle = NearAtan(Min(Abs(x), one) / Max(Abs(x), one));
-  return Select(Abs(x) > one, Complement(1, angle), angle) | SignBit(x);
-}
+struct Atan {
+  static F32x4 NeedsFormula(F32x4 x) { return IsWithin(Abs(x), kCubeVanishes, 0x1p26f); }
+  static F32x4 Formula(F32x4 x) {
+    const F32x4 one = Splat(1.0f);
+    const F32x4 angle = NearAtan(Min(Abs(x), one) / Max(Abs(x), one));
+    return Select(Abs(x) > one, Complement(1, angle), angle) | SignBit(x);
+  }
+  static F32x4 Rest(F32x4 x) { return Clamp(x, Splat(-kHalfPi), Splat(kHalfPi)); }
+};
 
 LANEFOLD_INLINE F32x4 Atan2(F32x4 y, F32x4 x) {
   const F32x4 rise = Abs(y);
   const F32x4 run = Abs(x);
   // Two zeros lie along the axis, and two infinities on the diagonal.
   const F32x4 diagonal = Splat(1.0f) & (rise != Splat(0.0f));
-  const F32x4 near = NearAtan(Select(rise == run, diagonal, Min(rise, run) / Max(run, rise)));
+  const F32x4 low = Min(rise, run);
+  const F32x4 high = Max(run, rise);
+  // Float64 gives the same quotient, and meets no denormal.
+  const bool is_extreme = AnyBitSet((low < Splat(0x1p-60f)) | (high > Splat(0x1p60f)));
+  const F32x4 ratio = is_extreme ? ToFloat(ToDouble(low) / ToDouble(high)) : low / high;
+  const F32x4 slope = Select(rise == run, diagonal, ratio);
+  // A tiny slope is its own angle, and no angle is greater than its slope.
+  const F32x4 near = Min(NearAtan(Max(slope, Splat(kCubeVanishes / 2))), slope);
   const F32x4 acute = Select(rise > run, Complement(1, near), near);
   const auto is_left = BitCast<F32x4>(BitCast<I32x4>(x) >> 31);
   return Select(is_left, Complement(2, acute), acute) | SignBit(y);
@@ -82,60 +99,87 @@ LANEFOLD_INLINE F32x4 NearAsin(F32x4 x, F32x4 is_far) {
   return fit * square * root + root;
 }
 
-LANEFOLD_INLINE F32x4 Asin(F32x4 x) {
-  const F32x4 is_far = Abs(x) > Splat(0.5f);
-  const F32x4 near = NearAsin(x, is_far);
-  return Select(is_far, Complement(1, near + near), near) | SignBit(x);
-}
-
-LANEFOLD_INLINE F32x4 Acos(F32x4 x) {
-  const F32x4 is_far = Abs(x) > Splat(0.5f);
-  const F32x4 near = NearAsin(x, is_far);
-  const F32x4 far = Select(x < Splat(0.0f), Complement(2, near + near), near + near);
-  return Select(is_far, far, Complement(1, near | SignBit(x)));
-}
-
-// Returns `plain`, except in lanes whose magnitude is beyond PlainExp's reach. There sinh and cosh
-// both equal e^magnitude / 2.
-LANEFOLD_INLINE F32x4 OrHalfExp(F32x4 plain, F32x4 magnitude) {
-  const F32x4 is_huge = magnitude > Splat(kPlainExpReach);
-  if (AnyBitSet(is_huge)) [[unlikely]] {
-    // e^magnitude overflows before its half does. The factor is e^2 / 2.
-    return Select(is_huge, WideExp(magnitude - Splat(2.0f)) * Splat(3.6945280495f), plain);
+// What asin and atanh share. They are odd, and NaN beyond ±1.
+struct OddUpToOne {
+  static F32x4 NeedsFormula(F32x4 x) { return IsWithin(Abs(x), kCubeVanishes, 1); }
+  static F32x4 RestGiven(float at_one, F32x4 x) {
+    const F32x4 one = Splat(1.0f);
+    return Max(Abs(x), Splat(at_one) & (Abs(x) == one)) | (Abs(x) > one) | SignBit(x);
   }
-  return plain;
-}
+};
 
-LANEFOLD_INLINE F32x4 Sinh(F32x4 x) {
-  const F32x4 m = PlainExpm1(Abs(x));
-  return OrHalfExp((m + m / (m + Splat(1.0f))) * Splat(0.5f), Abs(x)) | SignBit(x);
-}
+struct Asin : OddUpToOne {
+  static F32x4 Formula(F32x4 x) {
+    const F32x4 is_far = Abs(x) > Splat(0.5f);
+    const F32x4 near = NearAsin(x, is_far);
+    return Select(is_far, Complement(1, near + near), near) | SignBit(x);
+  }
+  static F32x4 Rest(F32x4 x) { return RestGiven(kHalfPi, x); }
+};
 
-LANEFOLD_INLINE F32x4 Cosh(F32x4 x) {
-  const F32x4 e = PlainExp(Abs(x));
-  return OrHalfExp((e + Splat(1.0f) / e) * Splat(0.5f), Abs(x));
-}
+struct Acos {
+  static F32x4 NeedsFormula(F32x4 x) { return IsWithin(Abs(x), kSquareVanishes, 1); }
+  static F32x4 Formula(F32x4 x) {
+    const F32x4 is_far = Abs(x) > Splat(0.5f);
+    const F32x4 near = NearAsin(x, is_far);
+    const F32x4 far = Select(x < Splat(0.0f), Complement(2, near + near), near + near);
+    return Select(is_far, far, Complement(1, near | SignBit(x)));
+  }
+  static F32x4 Rest(F32x4 x) {
+    const F32x4 one = Splat(1.0f);
+    return (one - x) * Splat(kHalfPi) | (Abs(x) > one);
+  }
+};
+
+// These two work on a quarter of e^|x|, which is in range wherever their results are.
+struct Sinh {
+  static F32x4 IsLinear(F32x4 x) { return Abs(x) < Splat(kCubeVanishes); }
+  static F32x4 Exponent(F32x4 x) { return AndNot(Min(Abs(x), Splat(kExpOverflows)), IsLinear(x)); }
+  static F32x4 Finish(F32x4 x, ReducedExp e) {
+    const F32x4 m = HalvedExpm1<2>(e);
+    return (m + m + m / (m + Splat(0.25f)) * Splat(0.5f)) | (x & (IsLinear(x) | Splat(-0.0f)));
+  }
+};
+
+struct Cosh {
+  static F32x4 Exponent(F32x4 x) { return Nudged(Min(Abs(x), Splat(kExpOverflows))); }
+  static F32x4 Finish(F32x4 /*x*/, ReducedExp e) {
+    const F32x4 quarter = ShiftedExp(e, Splat(-2));
+    return quarter + quarter + Splat(0.125f) / Min(quarter, Splat(0x1p60f));
+  }
+};
 
 // Returns ln(1 + excess), except for a huge x. There it returns ln 2x, which asinh and acosh both
 // equal long before x² overflows.
 LANEFOLD_INLINE F32x4 Log1pOrLogOfTwice(F32x4 excess, F32x4 x) {
   const F32x4 is_huge = x > Splat(0x1p26f);
-  return Log1p(Select(is_huge, x, excess)) + (is_huge & Splat(std::numbers::ln2_v<float>));
+  return Log1p::Formula(Select(is_huge, x, excess)) + (is_huge & Splat(std::numbers::ln2_v<float>));
 }
 
-LANEFOLD_INLINE F32x4 Asinh(F32x4 x) {
-  const F32x4 one = Splat(1.0f);
-  return Log1pOrLogOfTwice(Abs(x) + x * x / (Sqrt(x * x + one) + one), Abs(x)) | SignBit(x);
-}
+struct Asinh {
+  static F32x4 NeedsFormula(F32x4 x) { return IsWithin(Abs(x), kCubeVanishes, kInfinity); }
+  static F32x4 Formula(F32x4 x) {
+    const F32x4 one = Splat(1.0f);
+    return Log1pOrLogOfTwice(Abs(x) + x * x / (Sqrt(x * x + one) + one), Abs(x)) | SignBit(x);
+  }
+  static F32x4 Rest(F32x4 x) { return x; }
+};
 
-LANEFOLD_INLINE F32x4 Acosh(F32x4 x) {
-  const F32x4 t = x - Splat(1.0f);
-  return Log1pOrLogOfTwice(t + Sqrt(t * t + (t + t)), x) | (t < Splat(0.0f));
-}
+struct Acosh {
+  static F32x4 NeedsFormula(F32x4 x) { return (x > Splat(1.0f)) & (x < Splat(kInfinity)); }
+  static F32x4 Formula(F32x4 x) {
+    const F32x4 t = x - Splat(1.0f);
+    return Log1pOrLogOfTwice(t + Sqrt(t * t + (t + t)), x);
+  }
+  static F32x4 Rest(F32x4 x) { return (x - Splat(1.0f)) | (x < Splat(1.0f)); }
+};
 
-LANEFOLD_INLINE F32x4 Atanh(F32x4 x) {
-  const F32x4 a = Abs(x);
-  return Log1p((a + a) / (Splat(1.0f) - a)) * Splat(0.5f) | SignBit(x);
-}
+struct Atanh : OddUpToOne {
+  static F32x4 Formula(F32x4 x) {
+    const F32x4 a = Abs(x);
+    return Log1p::Formula((a + a) / (Splat(1.0f) - a)) * Splat(0.5f) | SignBit(x);
+  }
+  static F32x4 Rest(F32x4 x) { return RestGiven(kInfinity, x); }
+};
 
 }  // namespace lanefold::elementwise

@@ -69,12 +69,6 @@ struct SignOp {
 
 F32x4 Rsqrt(F32x4 x) { return Splat(1.0f) / Sqrt(x); }
 F32x4 Reciprocal(F32x4 x) { return Splat(1.0f) / x; }
-F32x4 Elu(F32x4 x) {
-  return Select(x < Splat(0.0f), PlainExpm1(Max(x, Splat(-kPlainExpReach))), x);
-}
-F32x4 Selu(F32x4 x) {
-  return Elu(x) * Select(x < Splat(0.0f), Splat(1.7580993408f), Splat(1.0507009874f));
-}
 F32x4 IsNan(F32x4 x) { return x != x; }
 F32x4 IsInf(F32x4 x) { return Abs(x) == Splat(kInfinity); }
 F32x4 IsFinite(F32x4 x) { return Abs(x) < Splat(kInfinity); }
@@ -86,36 +80,39 @@ struct FunctionOp {
   F32x4 operator()(F32x4 x) const { return kFunction(x); }
 };
 
-// A function of e^x, with a shorter form that holds within ±kPlainExpReach.
-template <F32x4 (*kPlain)(F32x4), F32x4 (*kWide)(F32x4)>
-struct ExponentialOp {
+// A function of one exponential; see Evaluate.
+template <class Function>
+struct ExponentialOp : Function {
   static constexpr uint8_t kCost = 16;
-  using Usual = FunctionOp<kPlain, kCost>;
-  using General = FunctionOp<kWide, kCost>;
-  static F32x4 IsUnusual(F32x4 x) { return (x | Splat(-0.0f)) < Splat(-kPlainExpReach); }
-};
-
-// Logits are often far out, where the result is 0 or 1. Only a narrow band needs the wide form.
-F32x4 SaturatingSigmoid(F32x4 x) {
-  const F32x4 reach = Splat(kPlainExpReach);
-  return AndNot(PlainSigmoid(Clamp(x, -reach, reach)), x < -reach);
-}
-struct FarSigmoidOp {
-  using Usual = FunctionOp<SaturatingSigmoid, 16>;
-  using General = FunctionOp<WideSigmoid, 16>;
-  static F32x4 IsUnusual(F32x4 x) {
-    return (x < Splat(-kPlainExpReach)) & (x >= Splat(kExpVanishes));
+  static ReducedExp Start(F32x4 x) {
+    const ReducedExp e = ReduceExp(Function::Exponent(x));
+    return {e.biased_n, ComputedHere(e.r)};
   }
 };
-struct SigmoidOp : ExponentialOp<PlainSigmoid, WideSigmoid> {
-  using General = FarSigmoidOp;
+
+// The same, with a shorter form that holds within ±kPlainExpReach.
+template <class Plain, class Wide>
+struct TwoFormOp {
+  using Usual = ExponentialOp<Plain>;
+  using General = ExponentialOp<Wide>;
+  static constexpr uint8_t kCost = Usual::kCost;
+  static F32x4 IsUnusual(F32x4 x) { return IsBeyondPlainExp(x); }
 };
 
-struct ErfOp {
-  static constexpr uint8_t kCost = 24;
-  using Usual = FunctionOp<PlainErf, kMaxUnrolledCost + 1>;
-  using General = FunctionOp<WideErf, kMaxUnrolledCost + 1>;
-  static I32x4 IsUnusual(F32x4 x) { return IsTinyForErf(x); }
+struct SeluOp {
+  static F32x4 Scaled(F32x4 x) { return x * Splat(kScale); }
+  struct Curved : Elu {
+    static F32x4 Finish(F32x4 x, ReducedExp e) {
+      return Elu::Finish(x, e) * Max(Splat(kScale), Splat(kNegativeScale) & IsUnusual(x));
+    }
+  };
+
+  static constexpr float kScale = 1.0507009874f;
+  static constexpr float kNegativeScale = 1.7580993408f;
+  using Usual = FunctionOp<Scaled, 0>;
+  using General = ExponentialOp<Curved>;
+  static constexpr uint8_t kCost = General::kCost;
+  static F32x4 IsUnusual(F32x4 x) { return x < Splat(0.0f); }
 };
 
 struct LogicalNotOp {
@@ -124,6 +121,12 @@ struct LogicalNotOp {
 
 template <F32x4 (*kFunction)(F32x4), uint8_t kCost = 0>
 constexpr const MapKernel& kFunctionKernel = kKernel<FunctionOp<kFunction, kCost>, float, float>;
+
+template <class Function, uint8_t kCost>
+constexpr const MapKernel& kPiecewiseKernel = kKernel<PiecewiseOp<Function, kCost>, float, float>;
+
+template <class Function>
+constexpr const MapKernel& kExponentialKernel = kKernel<ExponentialOp<Function>, float, float>;
 
 template <F32x4 (*kFunction)(F32x4)>
 constexpr const MapKernel& kPredicateKernel = kKernel<FunctionOp<kFunction, 0>, Bool, float>;
@@ -147,32 +150,32 @@ const MapKernel& KernelFor(UnaryOp op, DType dtype) {
     case kSqrt: return kFunctionKernel<Sqrt, 4>;
     case kRsqrt: return kFunctionKernel<Rsqrt, 8>;
     case kReciprocal: return kFunctionKernel<Reciprocal, 4>;
-    case kExp: return kKernel<ExponentialOp<PlainExp, WideExp>, float, float>;
-    case kExpm1: return kFunctionKernel<Expm1, 16>;
-    case kLog: return kFunctionKernel<Log, 24>;
-    case kLog1p: return kFunctionKernel<Log1p, 32>;
-    case kTanh: return kFunctionKernel<Tanh, 24>;
-    case kSigmoid: return kKernel<SigmoidOp, float, float>;
-    case kSoftplus: return kFunctionKernel<Softplus, 48>;
-    case kErf: return kKernel<ErfOp, float, float>;
-    case kElu: return kFunctionKernel<Elu, 16>;
+    case kExp: return kKernel<TwoFormOp<PlainExp, WideExp>, float, float>;
+    case kExpm1: return kExponentialKernel<Expm1>;
+    case kLog: return kPiecewiseKernel<Logarithm, 24>;
+    case kLog1p: return kPiecewiseKernel<Log1p, 32>;
+    case kTanh: return kExponentialKernel<Tanh>;
+    case kSigmoid: return kKernel<TwoFormOp<PlainSigmoid, WideSigmoid>, float, float>;
+    case kSoftplus: return kPiecewiseKernel<Softplus, 48>;
+    case kErf: return kPiecewiseKernel<Erf, 24>;
+    case kElu: return kExponentialKernel<Elu>;
     case kLeakyRelu: return kKernel<LeakyReluOp, float, float>;
     case kStep: return kKernel<StepOp, float, float>;
     case kSign: return kKernel<SignOp, float, float>;
     case kFloor: return kFunctionKernel<Floor>;
     case kCeil: return kFunctionKernel<Ceil>;
-    case kSelu: return kFunctionKernel<Selu, 26>;
+    case kSelu: return kKernel<SeluOp, float, float>;
     case kSin: return kFunctionKernel<Sin, 40>;
     case kCos: return kFunctionKernel<Cos, 40>;
-    case kTan: return kFunctionKernel<Tan, 48>;
-    case kAsin: return kFunctionKernel<Asin, 26>;
-    case kAcos: return kFunctionKernel<Acos, 26>;
-    case kAtan: return kFunctionKernel<Atan, 26>;
-    case kSinh: return kFunctionKernel<Sinh, 26>;
-    case kCosh: return kFunctionKernel<Cosh, 26>;
-    case kAsinh: return kFunctionKernel<Asinh, 48>;
-    case kAcosh: return kFunctionKernel<Acosh, 48>;
-    case kAtanh: return kFunctionKernel<Atanh, 40>;
+    case kTan: return kPiecewiseKernel<Tan, 48>;
+    case kAsin: return kPiecewiseKernel<Asin, 26>;
+    case kAcos: return kPiecewiseKernel<Acos, 26>;
+    case kAtan: return kPiecewiseKernel<Atan, 26>;
+    case kSinh: return kExponentialKernel<Sinh>;
+    case kCosh: return kExponentialKernel<Cosh>;
+    case kAsinh: return kPiecewiseKernel<Asinh, 48>;
+    case kAcosh: return kPiecewiseKernel<Acosh, 48>;
+    case kAtanh: return kPiecewiseKernel<Atanh, 40>;
     case kIsNan: return kPredicateKernel<IsNan>;
     case kIsInf: return kPredicateKernel<IsInf>;
     case kIsFinite: return kPredicateKernel<IsFinite>;

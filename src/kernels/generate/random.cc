@@ -63,7 +63,8 @@ void DrawSome(const RandomCommand& command, Fractions fractions, float* to, size
     case Distribution::kNormal:
       // By Box and Muller's transform.
       return Fill(to, count, [&] {
-        const F32x4 radius = Sqrt(Splat(-2.0f) * elementwise::Log(Splat(1.0f) - fractions.Next()));
+        const F32x4 radius =
+            Sqrt(Splat(-2.0f) * elementwise::Logarithm::Formula(Splat(1.0f) - fractions.Next()));
         return first + second * radius * elementwise::Cos(fractions.Next() * Splat(6.2831853f));
       });
     case Distribution::kDropout:

@@ -34,22 +34,23 @@ struct AlongRows {
   [[gnu::noinline]] static void SumTerms(const Panel<T>& shared, LineStats<T>& stats) {
     const Panel<T> panel = shared;
     const V tail = TailMask<V>(panel.width);
-    Exponential<T> terms[kTermsPerPartial];
+    const Terms<T> terms;
+    typename Terms<T>::Started started[kTermsPerPartial];
     for (size_t row = 0; row < panel.rows; ++row) {
       const V max = Filled<V>(stats.max[row]);
       const T* input = panel.input + row * panel.stride;
       I32x4 ties = Splat(0);
-      const V last = StartTerm<T>(LoadQuad(input + panel.width - 4), max, ties).Finish();
-      F64x4 sum = ToDouble(last & tail);
+      const auto last = terms.Start(LoadQuad(input + panel.width - 4), max, ties);
+      F64x4 sum = ToDouble(terms.Sum(&last, 1) & tail);
       ties = ties & ToIntMask(tail);
       for (size_t left = (panel.width - 1) / 4; left > 0;) {
         const size_t count = std::min(left, kTermsPerPartial);
         left -= count;
 #pragma GCC unroll 2
         for (size_t i = 0; i < count; ++i, input += 4) {
-          terms[i] = StartTerm<T>(LoadQuad(input), max, ties);
+          started[i] = terms.Start(LoadQuad(input), max, ties);
         }
-        sum = sum + ToDouble(FinishTerms<T>(terms, count));
+        sum = sum + ToDouble(terms.Sum(started, count));
       }
       stats.sum[row] = FoldQuad<double>(kAdd, sum);
       stats.ties[row] = FoldQuad<int32_t>(kAdd, ties);

@@ -34,17 +34,18 @@ class DownColumns {
 
   [[gnu::noinline]] static void SumTerms(const Panel<T>& shared, LineStats<T>& stats) {
     const Panel<T> panel = shared;
+    const Terms<T> terms;
     Sweep<1>(panel, [&](auto /*vectors*/, size_t column, size_t slot) LANEFOLD_INLINE_LAMBDA {
       const V max = LoadQuad(stats.max + slot);
       I32x4 ties = Load(stats.ties + slot);
-      Exponential<T> terms[kMaxRows];
+      typename Terms<T>::Started started[kMaxRows];
       const T* from = panel.input + column;
       LANEFOLD_NO_UNROLL
       for (size_t row = 0; row < panel.rows; ++row, from += panel.stride) {
-        terms[row] = StartTerm<T>(LoadQuad(from), max, ties);
+        started[row] = terms.Start(LoadQuad(from), max, ties);
       }
       Store(stats.ties + slot, ties);
-      AddTo(stats.sum + slot, FinishTerms<T>(terms, panel.rows));
+      AddTo(stats.sum + slot, terms.Sum(started, panel.rows));
     });
   }
 

@@ -114,11 +114,12 @@ struct Normalizer {
     const size_t together = std::min(kTileSize / size, kMaxLines / lines.width) / 4 * 4;
     ForEachBatch(together, [&](size_t first, size_t count) {
       alignas(16) T tile[kTileSize];
+      alignas(16) T results[kTileSize];
       LineStats<T> stats;
       const size_t width = lines.width * RoundUp(count, 4);
       FillTile(count, size, input + first * size, tile);
-      Strip<T>({tile, tile, lines.length, width, width}, log).Run({&stats, 1}, nullptr);
-      EmptyTile(count, size, tile, output + first * size);
+      Strip<T>({tile, results, lines.length, width, width}, log).Run({&stats, 1}, nullptr);
+      EmptyTile(count, size, results, output + first * size);
     });
   }
 

@@ -20,12 +20,14 @@ LANEFOLD_INLINE F32x4 LogOfOnePlus(F32x4 x) {
   const I32x4 n = (BitCast<I32x4>(one + x) - Splat(kBitsOfRootHalf)) >> 23;
   const auto scale = BitCast<F32x4>(BitCast<I32x4>(one) - (n << 23));
   const F32x4 f = x * scale + (scale - one);
-  // The series of Log in exp.cc, cut short for float32.
-  const F32x4 s = f / (f + Splat(2.0f));
-  const F32x4 z = Max(s * s, Splat(0x1p-60f));  // Too small to matter, and never a slow denormal.
+  // The series of Log in exp.cc, cut short for float32. It adds nothing to a tiny f, whose powers
+  // would be slow denormals.
+  const F32x4 bent = f & (Abs(f) > Splat(0x1p-25f));
+  const F32x4 s = bent / (f + Splat(2.0f));
+  const F32x4 z = s * s;
   const F32x4 series =
       z * (Splat(2.0f / 3) + z * (Splat(2.0f / 5) + z * (Splat(2.0f / 7) + z * Splat(2.0f / 9))));
-  return ToFloat(n) * Splat(0x1.62e43p-1f) + (f - s * (f - series));
+  return ToFloat(n) * Splat(0x1.62e43p-1f) + (f - s * (bent - series));
 }
 
 LANEFOLD_INLINE F64x4 LogOfOnePlus(F64x4 x) {
@@ -46,7 +48,8 @@ LANEFOLD_INLINE Quad<T> RoundTo(F64x4 x) {
 template <class T>
 [[gnu::noinline]] void FindLogNorms(size_t lines, LineStats<T>& stats) {
   for (size_t slot = 0; slot < lines; slot += 4) {
-    const F64x4 rest = LoadQuad(stats.sum + slot) + ToDouble(Load(stats.ties + slot) - Splat(1));
+    const F64x4 rest = LoadQuad(stats.sum + slot) * Filled<F64x4>(1 / Weight<T>::kOfZero) +
+                       ToDouble(Load(stats.ties + slot) - Splat(1));
     StoreQuad(stats.norm + slot, LogOfOnePlus(RoundTo<T>(rest)));
   }
 }

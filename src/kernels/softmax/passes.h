@@ -11,10 +11,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <limits>
-#include <type_traits>
 
-#include "src/base/exp.h"
-#include "src/base/magnitudes.h"
 #include "src/base/quad.h"
 
 namespace lanefold::softmax {
@@ -53,50 +50,18 @@ struct alignas(16) LineStats {
 
   // These ready the first `lines` slots, rounded up to a whole vector, for passes that add to them.
   void ClearMaxima(size_t lines) {
+    LANEFOLD_NO_UNROLL
     for (size_t slot = 0; slot < lines; slot += 4)
       StoreQuad(max + slot, Filled<Quad<T>>(kLowest<T>));
   }
   void ClearSums(size_t lines) {
+    LANEFOLD_NO_UNROLL
     for (size_t slot = 0; slot < lines; slot += 4) {
       StoreQuad(sum + slot, Filled<F64x4>(0));
       Store(ties + slot, Splat(0));
     }
   }
 };
-
-// The float64 counterpart of PendingExp. Start does all its work.
-struct FinishedExp {
-  F64x4 scale;
-
-  static FinishedExp Start(F64x4 x) { return {Exp(x)}; }
-  F64x4 Finish() const { return scale; }
-};
-
-template <class T>
-using Exponential = std::conditional_t<sizeof(T) == 8, FinishedExp, PendingExp>;
-
-// For the logarithm: e^(x - max), but zero and a count in `ties` where x is the maximum.
-template <class T>
-LANEFOLD_INLINE Exponential<T> StartTerm(Quad<T> x, Quad<T> max, I32x4& ties) {
-  const Quad<T> difference = x - max;
-  Quad<T> exponent = difference;
-  if constexpr (sizeof(T) == 4) exponent = AwayFromZero(exponent);
-  Exponential<T> term = Exponential<T>::Start(exponent);
-  const Quad<T> is_tie = difference == Filled<Quad<T>>(0);
-  ties = ties - ToIntMask(is_tie);
-  term.scale = AndNot(term.scale, is_tie);
-  return term;
-}
-
-template <class T>
-LANEFOLD_INLINE Quad<T> FinishTerms(const Exponential<T>* terms, size_t count) {
-  auto sum = Filled<Quad<T>>(0);
-  LANEFOLD_NO_UNROLL
-  for (size_t pairs = count / 2; pairs > 0; --pairs, terms += 2) {
-    sum = sum + (terms[0].Finish() + terms[1].Finish());
-  }
-  return count % 2 != 0 ? sum + terms->Finish() : sum;
-}
 
 // A NaN may hide other entries from the maximum. That is harmless, as it makes the sum NaN.
 inline constexpr auto kMax = [](auto a, auto b) { return Max(a, b); };

@@ -75,10 +75,7 @@ class Strip {
   }
 
   void Softmax(std::span<LineStats<T>> parts, const auto& run) const {
-    // It tries without shifts only if the output is not the input, since a failed try must read the
-    // input again.
-    const bool is_summed =
-        panel_.input != panel_.output && LooksModerate(panel_.input, panel_.width);
+    const bool is_summed = LooksModerate(panel_.input, panel_.width);
     if (is_summed) Sum(parts, run, Passes::SumWeights);
     if (!is_summed || !SumsAreModerate(panel_.width, length_, parts[0])) {
       FindMax(parts, run);
@@ -100,7 +97,7 @@ class Strip {
     run(Passes::template Rewrite<Scaling<T>>);
   }
 
-  void Sum(std::span<LineStats<T>> parts, const auto& run, Pass pass) const {
+  [[gnu::noinline]] void Sum(std::span<LineStats<T>> parts, const auto& run, Pass pass) const {
     for (LineStats<T>& stats : parts) stats.ClearSums(panel_.width);
     run(pass);
     Share(parts, &LineStats<T>::sum, kAdd);
@@ -112,7 +109,7 @@ class Strip {
     Share(parts, &LineStats<T>::max, [](T a, T b) { return a < b ? b : a; });
   }
 
-  void RunPass(Pass pass, Range rows, LineStats<T>& stats) const {
+  [[gnu::noinline]] void RunPass(Pass pass, Range rows, LineStats<T>& stats) const {
     for (size_t done = 0; done < rows.size; done += Passes::kMaxRows) {
       pass(panel_.Rows(rows.first + done, std::min(Passes::kMaxRows, rows.size - done)), stats);
     }
@@ -121,18 +118,21 @@ class Strip {
   // Combines one field of each line's stats across the parts and the folded columns, and stores the
   // result in all of them.
   template <class Value, class Combine>
-  void Share(std::span<LineStats<T>> parts, Value (LineStats<T>::*field)[kMaxLines],
-             Combine combine) const {
+  [[gnu::noinline]] void Share(std::span<LineStats<T>> parts,
+                               Value (LineStats<T>::*field)[kMaxLines], Combine combine) const {
     const size_t slots = RoundUp(panel_.width, 4);
     const size_t period = lines_ < panel_.width ? lines_ : slots;
     if (parts.size() == 1 && period == slots) return;
     Value* values = parts[0].*field;
     for (LineStats<T>& part : parts.subspan(1)) {
+      LANEFOLD_NO_UNROLL
       for (size_t i = 0; i < slots; ++i) values[i] = combine(values[i], (part.*field)[i]);
     }
     for (size_t line = 0; line < period; ++line) {
       Value all = values[line];
+      LANEFOLD_NO_UNROLL
       for (size_t i = line + period; i < slots; i += period) all = combine(all, values[i]);
+      LANEFOLD_NO_UNROLL
       for (size_t i = line; i < slots; i += period) values[i] = all;
     }
     for (LineStats<T>& part : parts.subspan(1)) std::copy_n(values, slots, part.*field);
