@@ -98,7 +98,8 @@ std::vector<Scan> EdgeCases() {
                                {1100, 6, 5}};
   for (const size_t slabs : {1, 3, 4, 9}) {
     for (const size_t length : {1, 2, 3, 4, 5, 6, 7, 8, 9, 13, 16, 17, 31, 32, 33, 71}) {
-      for (const size_t width : {1, 2, 3, 4, 5, 7, 8, 17}) shapes.push_back({slabs, length, width});
+      for (const size_t width : {1, 2, 3, 4, 5, 7, 8, 15, 16, 17, 23})
+        shapes.push_back({slabs, length, width});
     }
   }
   return InEveryMode(shapes);
@@ -106,8 +107,12 @@ std::vector<Scan> EdgeCases() {
 
 // One shape for each loop.
 std::vector<Scan> LoopClasses(size_t length) {
-  return InEveryMode(
-      {{1, length, 1}, {4, length, 1}, {2, length, 2}, {1, length, 3}, {1, length, 5}});
+  return InEveryMode({{1, length, 1},
+                      {4, length, 1},
+                      {2, length, 2},
+                      {1, length, 3},
+                      {1, length, 5},
+                      {1, length, 17}});
 }
 
 // Every line holds `line`, in the order of the scan.
@@ -156,6 +161,13 @@ TEST(Scan, ErrorDoesNotGrowOnConstantData) {
   }
 }
 
+// Each small term is just under half a unit of the large one before it.
+TEST(Scan, ErrorIsBoundedWhereSmallTermsAreAbsorbed) {
+  std::vector<float> line(8, 0x1.fffp-25f);
+  line[0] = 1;
+  for (const Scan& scan : LoopClasses(4001)) ExpectAccurate(Op::kSum, scan, Repeated(scan, line));
+}
+
 TEST(Scan, SumsOfWeightsNeverDipAndZerosAddNothing) {
   Random random(6);
   for (const Scan& scan : InEveryMode({{1, 40'003, 1},
@@ -163,6 +175,7 @@ TEST(Scan, SumsOfWeightsNeverDipAndZerosAddNothing) {
                                        {1, 20'003, 2},
                                        {1, 999, 3},
                                        {1, 7001, 5},
+                                       {1, 3001, 21},
                                        {1, 43, 1024}})) {
     std::vector<float> weights = random.Floats(scan.lines.size(), -1, 1);
     for (float& x : weights) x = x < 0 ? 0 : std::pow(x, 16.0f);

@@ -121,9 +121,11 @@ void Run(const Kernel& kernel, const Scan& scan, const void* input, void* output
   if (lines.size() == 0) return;
   const Scanner scanner = {kernel, scan, static_cast<const std::byte*>(input),
                            static_cast<std::byte*>(output), pool};
-  if (lines.width > 3) {
-    scanner.ScanSlabs(RowsAlias(lines.width * kernel.element_size) ? kAliasedColumns : kColumns, 1,
-                      0, lines.slabs);
+  if (lines.width >= kWideRow) {
+    const bool rows_alias = RowsAlias(lines.width * kernel.element_size);
+    scanner.ScanSlabs(rows_alias ? kAliasedColumns : kWideColumns, 1, 0, lines.slabs);
+  } else if (lines.width > 3) {
+    scanner.ScanSlabs(kColumns, 1, 0, lines.slabs);
   } else if (lines.width == 3) {
     scanner.ScanSlabs(kWidth3, 1, 0, lines.slabs);
   } else if (lines.width == 2) {

@@ -12,6 +12,8 @@ namespace lanefold::scans {
 
 // The most columns in a block: their totals stay in the first-level cache.
 inline constexpr size_t kMaxWidth = 2048;
+// With fewer columns, each segment would wait for the totals of the one before.
+inline constexpr size_t kWideRow = 16;
 // The steps that a loop unrolls, and that a float32 sum takes between corrections.
 inline constexpr size_t kStepsPerSegment = 8;
 
@@ -50,6 +52,7 @@ enum LoopClass : uint8_t {
   kWidth2Reversed,
   kWidth3,
   kColumns,         // Width 4 and above.
+  kWideColumns,     // Width kWideRow and above.
   kAliasedColumns,  // The same, with fewer rows at a time.
   kLoopClasses,
 };

@@ -8,6 +8,7 @@
 #include <cstdint>
 #include <type_traits>
 
+#include "src/base/inner_loop.h"
 #include "src/base/quad.h"
 #include "src/kernels/scan/driver.h"
 
@@ -17,18 +18,21 @@ template <class Totals>
 class Loops {
  public:
   static constexpr Kernel MakeKernel(const Kernel* fallback) {
-    return {.element_size = sizeof(T),
-            .loops = {FourRows<false>, FourRows<true>, Narrow<1, false>, Narrow<1, true>,
-                      Narrow<2, false>, Narrow<2, true>, ThreeColumns, Columns<kStepsPerSegment>,
-                      Columns<kStepsPerSegment / 2>},
-            .store_identity = StoreIdentity,
-            .fallback = fallback};
+    return {
+        .element_size = sizeof(T),
+        .loops = {FourRows<false>, FourRows<true>, Narrow<1, false>, Narrow<1, true>,
+                  Narrow<2, false>, Narrow<2, true>, ThreeColumns,
+                  Columns<Totals, kStepsPerSegment>, Columns<WideColumnTotals, kStepsPerSegment>,
+                  Columns<WideColumnTotals, kStepsPerSegment / 2>},
+        .store_identity = StoreIdentity,
+        .fallback = fallback};
   }
 
  private:
   using Op = typename Totals::Op;
   using T = typename Totals::Element;
   using Total = typename Totals::Total;
+  using WideColumnTotals = typename Totals::ForWideColumns;
   using Term = typename Totals::Term;
   static constexpr auto kStart = static_cast<Total>(Op::kStart);
 
@@ -224,46 +228,64 @@ class Loops {
     for (size_t i = 0; i < 3; ++i) to[i] = lanes[i];
   }
 
-  // Scans one segment of every column. The last vector may overlap its neighbour; it has totals of
-  // its own, so both store the same values. A short segment is the last of its lines, so its totals
-  // are not kept.
-  template <size_t kSteps, bool kIsShort>
+  // Scans one segment of every column, `kVectors` neighbouring vectors at a time. The last of these
+  // may overlap those before; they have totals of their own, so both store the same values. A short
+  // segment is the last of its lines, so its totals are not kept.
+  template <class Kept, size_t kVectors, size_t kSteps, bool kIsShort>
   LANEFOLD_INLINE static F32x4 StepColumns(const ScanBlock& block, const T* input, T* output,
-                                           size_t steps, const Total* before) {
+                                           size_t steps, bool resumes) {
     F32x4 growth = Splat(0.0f);
-    for (size_t slot = 0; slot < block.width; slot += 4) {
-      Totals totals = before ? Totals::Resume(before + slot) : Totals();
-      auto at = static_cast<ptrdiff_t>(std::min(slot, block.width - 4));
+    for (size_t slot = 0; slot < block.width; slot += 4 * kVectors) {
+      Total* const saved = Opaque(static_cast<Total*>(block.totals) + slot);
+      Kept totals[kVectors];
+      LANEFOLD_UNROLL
+      for (size_t v = 0; v < kVectors; ++v) {
+        if (resumes) totals[v] = Kept::Resume(saved + 4 * v);
+      }
+      const size_t column = std::min(slot, block.width - 4 * kVectors);
+      const T* from = Opaque(input + column);
+      T* to = Opaque(output + column);
 #pragma GCC unroll kStepsPerSegment
-      for (size_t i = 0; i < kSteps - kIsShort; ++i, at += block.step) {
-        StoreQuad(output + at, totals.Next(Totals::ToTerm(LoadQuad(input + at))));
+      for (size_t i = 0; i < kSteps - kIsShort; ++i) {
+        if (i > 0) {
+          from = Opaque(from + block.step);
+          to = Opaque(to + block.step);
+        }
+        LANEFOLD_UNROLL
+        for (size_t v = 0; v < kVectors; ++v)
+          StoreQuad(to + 4 * v, totals[v].Next(Totals::ToTerm(LoadQuad(from + 4 * v))));
         if (kIsShort && i + 1 == steps) break;
       }
-      growth = growth + totals.Growth();
-      if constexpr (kIsShort) continue;
-      totals.EndSegment();
-      totals.Suspend(static_cast<Total*>(block.totals) + slot);
+      LANEFOLD_UNROLL
+      for (size_t v = 0; v < kVectors; ++v) {
+        growth = growth + totals[v].Growth();
+        if constexpr (kIsShort) continue;
+        totals[v].EndSegment();
+        totals[v].Suspend(saved + 4 * v);
+      }
     }
     return growth;
   }
 
-  template <size_t kSteps>
+  template <class Kept, size_t kSteps>
   static bool Columns(const ScanBlock& shared) {
+    constexpr size_t kVectors = std::is_same_v<Kept, Totals> ? 1 : 2;
     const ScanBlock block = shared;
     F32x4 growth = Splat(0.0f);
     for (size_t slab = 0; slab < block.slabs; ++slab) {
       const T* input = InputOf(block, slab);
       T* output = OutputOf(block, slab);
-      const Total* before = block.resumes ? static_cast<const Total*>(block.totals) : nullptr;
+      bool resumes = block.resumes;
       ptrdiff_t at = 0;
       for (size_t left = block.steps / kSteps; left > 0; --left) {
-        growth =
-            growth + StepColumns<kSteps, false>(block, input + at, output + at, kSteps, before);
-        before = static_cast<const Total*>(block.totals);
+        growth = growth + StepColumns<Kept, kVectors, kSteps, false>(block, input + at, output + at,
+                                                                     kSteps, resumes);
+        resumes = true;
         at += static_cast<ptrdiff_t>(kSteps) * block.step;
       }
       if (const size_t left = block.steps % kSteps; left > 0) {
-        growth = growth + StepColumns<kSteps, true>(block, input + at, output + at, left, before);
+        growth = growth + StepColumns<Kept, kVectors, kSteps, true>(block, input + at, output + at,
+                                                                    left, resumes);
       }
     }
     return IsSafe(growth);

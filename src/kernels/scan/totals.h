@@ -1,4 +1,4 @@
-// The ops of a scan, and the two ways to keep four running totals.
+// The ops of a scan, and the ways to keep four running totals.
 //
 // A loop calls Next for at most kStepsPerSegment steps and then EndSegment. It adds up the Growth
 // of each segment before ending it, and fails unless that stays under kMaxGrowth.
@@ -43,6 +43,7 @@ class WideTotals {
   using Element = T;
   using Total = std::conditional_t<std::is_integral_v<T>, int32_t, double>;
   using Term = Quad<Total>;
+  using ForWideColumns = WideTotals;
 
   WideTotals() = default;
   explicit WideTotals(Quad<Total> totals) : totals_(totals) {}
@@ -88,20 +89,70 @@ class WideTotals {
   Quad<Total> totals_ = Filled<Quad<Total>>(static_cast<Total>(Op::kStart));
 };
 
+// Returns by how much `sum`, the rounded a + b, exceeds the exact one, or if kNegated falls short
+// of it. This is Knuth's method, in the form whose correction leaves a total of -0 as it is.
+//
+// The error of an infinite sum comes out as NaN, and is replaced by zero so that it does not spoil
+// the total. The test is on a part of it that is NaN whenever the whole is. That is ready sooner,
+// which matters because the next segment waits for the result.
+template <bool kNegated = false>
+LANEFOLD_INLINE F32x4 Excess(F32x4 a, F32x4 b, F32x4 sum) {
+  const F32x4 taken = sum - a;
+  const F32x4 kept = sum - taken;
+  const F32x4 excess = (kept - a) + (taken - b);
+  return (kNegated ? -excess : excess) & (kept == kept);  // NOLINT(misc-redundant-expression)
+}
+
 // Keeps a float32 total and its rounding error, which is found once a segment. That needs no
-// conversion to float64. A segment is summed in two halves, because four equal terms add up
-// exactly, and so constant data does not drift.
+// conversion to float64. A segment is one chain, so a step takes two additions: wide columns would
+// be bound by a third.
+class ChainedSums {
+ public:
+  ChainedSums() = default;
+
+  LANEFOLD_INLINE static ChainedSums Resume(const double* from) {
+    return {BitCast<F32x4>(Load(from)), BitCast<F32x4>(Load(from + 2))};
+  }
+  LANEFOLD_INLINE void Suspend(double* to) const {
+    StoreQuad(to, F64x4{BitCast<F64x2>(start_), BitCast<F64x2>(excess_)});
+  }
+
+  // The branch folds away where a loop is unrolled.
+  LANEFOLD_INLINE F32x4 Next(F32x4 term) {
+    added_ = is_first_ ? term - excess_ : added_ + term;
+    is_first_ = false;
+    return start_ + added_;
+  }
+  // A chain that overflows stays infinite or NaN to its end.
+  LANEFOLD_INLINE F32x4 Growth() const { return Abs(added_); }
+  LANEFOLD_INLINE void EndSegment() {
+    const F32x4 sum = start_ + added_;
+    *this = {sum, Excess(start_, added_, sum)};
+  }
+
+ private:
+  ChainedSums(F32x4 start, F32x4 excess) : start_(start), excess_(excess) {}
+
+  F32x4 start_ = Splat(-0.0f);  // The last output before this segment.
+  F32x4 excess_ = Splat(0.0f);
+  F32x4 added_ = Splat(0.0f);  // The segment's terms, less the excess.
+  bool is_first_ = true;
+};
+
+// The same, with each segment summed in two halves. Four equal terms add up exactly, and so
+// constant data does not drift. The halves also need not wait for the segment before.
 class SegmentedSums {
  public:
   using Op = Sum;
   using Element = float;
   using Total = double;
   using Term = F32x4;
+  using ForWideColumns = ChainedSums;
 
   SegmentedSums() = default;
   explicit SegmentedSums(F64x4 totals)
       : start_(ToFloat(totals)), rest_(-ToFloat(ToDouble(start_) - totals)) {
-    rest_ = UnlessNan(rest_, rest_);
+    rest_ = rest_ & (rest_ == rest_);  // NOLINT(misc-redundant-expression)
   }
 
   LANEFOLD_INLINE static SegmentedSums Resume(const double* from) {
@@ -128,25 +179,15 @@ class SegmentedSums {
   }
   // A half that overflows stays infinite or NaN to its end.
   LANEFOLD_INLINE F32x4 Growth() const { return Abs(rest_) + Abs(half_); }
-  // Knuth's exact sum, with the error negated twice so that a total of -0 stays one.
   LANEFOLD_INLINE void EndSegment() {
     const F32x4 added = rest_ + half_;
     const F32x4 sum = start_ + added;
-    const F32x4 taken = sum - start_;
-    const F32x4 kept = sum - taken;
-    *this = {sum, UnlessNan(-((kept - start_) + (taken - added)), kept)};
+    *this = {sum, Excess<true>(start_, added, sum)};
   }
   LANEFOLD_INLINE F64x4 totals() const { return ToDouble(start_) + ToDouble(rest_); }
 
  private:
   SegmentedSums(F32x4 start, F32x4 rest) : start_(start), rest_(rest) {}
-
-  // The rounding error of an infinite total comes out as NaN, and is replaced by zero so that it
-  // does not spoil the total. The test is on `term`, a part of the error that is NaN whenever the
-  // error is. It is ready sooner, which matters because the next segment waits for the result.
-  LANEFOLD_INLINE static F32x4 UnlessNan(F32x4 error, F32x4 term) {
-    return error & (term == term);  // NOLINT(misc-redundant-expression)
-  }
 
   // The totals are the sum of these three.
   F32x4 start_ = Splat(-0.0f);  // The last output before this segment.
