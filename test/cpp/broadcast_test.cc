@@ -54,8 +54,8 @@ constexpr uint32_t kEveryAxis = UINT32_MAX;
 
 // With extents on both sides of a vector, a group, a long row and a tile.
 Shape RandomShape(Random& random) {
-  constexpr size_t kExtents[] = {1,  2,  2,  2,  3,   3,   4,   5,   7,
-                                 15, 16, 17, 33, 191, 192, 512, 513, 1031};
+  constexpr size_t kExtents[] = {1,  2,  2,  2,   3,   3,   4,   5,   7,   15,
+                                 16, 17, 33, 127, 128, 191, 192, 512, 513, 1031};
   Shape shape;
   for (size_t tries = random.Below(10); tries > 0; --tries) {
     shape.push_back(kExtents[random.Below(std::size(kExtents))]);
@@ -136,6 +136,7 @@ TEST(Broadcast, ManyTasksOnManyThreads) {
   CheckSubtract({250001, 3}, kEveryAxis, 0b01, pool.get());
   CheckSubtract({11, 70001}, 0b01, 0b10, pool.get());
   CheckSubtract({3001, 251}, kEveryAxis, 0b01, pool.get());
+  CheckSubtract({67, 11, 130}, kEveryAxis, 0b010, pool.get());
   CheckSubtract({7, 1001, 13, 8}, 0b1011, 0b1101, pool.get());
 }
 

@@ -61,7 +61,10 @@ struct MinimumOp {
   I32x4 operator()(I32x4 a, I32x4 b) const { return Min(a, b); }
 };
 struct MaximumOp {
-  F32x4 operator()(F32x4 a, F32x4 b) const { return -MinimumOp()(-a, -b); }
+  // The same, but a sign that only one order has is cleared.
+  F32x4 operator()(F32x4 a, F32x4 b) const {
+    return (Max(a, b) | Max(b, a)) ^ SignBit(Max(a, b) ^ Max(b, a));
+  }
   I32x4 operator()(I32x4 a, I32x4 b) const { return Max(a, b); }
 };
 

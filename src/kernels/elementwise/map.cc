@@ -26,6 +26,8 @@ namespace elementwise {
 namespace {
 
 constexpr size_t kGroupBytes = kGroup * kMaxElementBytes;
+// Takes the place of kLongRowOfConstant for MapRows, which pays less for a row.
+constexpr size_t kLongRowOfPair = 128;
 
 // Runs the kernel's loop on less than a group.
 void RunPadded(const MapKernel& kernel, const Run* inputs, uint8_t* output, size_t count,
@@ -40,6 +42,38 @@ void RunPadded(const MapKernel& kernel, const Run* inputs, uint8_t* output, size
   uint8_t results[kGroupBytes];
   kernel.loop(runs, results, kGroup, parameters);
   std::memcpy(output, results, count * kernel.output_bytes);
+}
+
+// Runs a kernel of two inputs on the tiles [row, end), which are whole rows. From one row to the
+// next it only steps two pointers: a TileReader's bookkeeping would cost as much as a short row.
+[[gnu::noinline]] void MapRows(const MapKernel& kernel, Operands inputs, const Tiling& tiling,
+                               size_t row, size_t end, uint8_t* output,
+                               const Parameters& parameters) {
+  const Loop<kMaxInputs> along = tiling.cut;
+  const Loop<kMaxInputs> down = tiling.outer.back();
+  const size_t row_bytes = along.extent * kernel.output_bytes;
+  alignas(16) uint8_t group[kGroupBytes];  // At most one input is constant along a row.
+  Run runs[kMaxInputs] = {{group, along.strides[0]}, {group, along.strides[1]}};
+  const uint8_t* from[2] = {};
+  for (size_t left_in_loop = 0; row < end; ++row, --left_in_loop) {
+    if (left_in_loop == 0) {
+      left_in_loop = down.extent - row % down.extent;
+      const Odometer position(tiling.outer, row);
+      for (size_t i = 0; i < 2; ++i) {
+        from[i] = static_cast<const uint8_t*>(inputs.begin()[i]->data) +
+                  position.offset(i) * kernel.input_bytes[i];
+      }
+    }
+    for (size_t i = 0; i < 2; ++i) {
+      if (along.strides[i] == 0) {
+        FillGroup(from[i], kernel.input_bytes[i], group);
+      } else {
+        runs[i].data = from[i];
+      }
+      from[i] += down.strides[i] * kernel.input_bytes[i];
+    }
+    RunLoop(kernel, runs, output + row * row_bytes, along.extent, parameters);
+  }
 }
 
 }  // namespace
@@ -72,7 +106,8 @@ void Map(const MapKernel& kernel, Operands inputs, void* output, const Parameter
   const Shape shape = BroadcastShape(inputs);
   const size_t count = Count(shape);
   if (count == 0) return;
-  const Tiling tiling(inputs, shape);
+  const bool is_pair = inputs.size() == 2 && kernel.input_count == 2;
+  const Tiling tiling(inputs, shape, is_pair ? kLongRowOfPair : kLongRowOfConstant);
   const Loop<kMaxInputs>& cut = tiling.cut;
   const size_t tiles_per_cut = DivideRoundingUp(cut.extent, tiling.steps);
   const size_t tiles = tiling.outer.Steps() * tiles_per_cut;
@@ -81,6 +116,11 @@ void Map(const MapKernel& kernel, Operands inputs, void* output, const Parameter
 
   const auto run_task = [&](size_t task) {
     const size_t first_tile = task * tiles_per_task;
+    const size_t end_tile = std::min(tiles, first_tile + tiles_per_task);
+    if (is_pair && tiling.inner.empty() && tiles_per_cut == 1 && tiles > 1) {
+      return MapRows(kernel, inputs, tiling, first_tile, end_tile, static_cast<uint8_t*>(output),
+                     parameters);
+    }
     const size_t cuts_done = first_tile / tiles_per_cut;
     Odometer position(tiling.outer, cuts_done);
     size_t step = first_tile % tiles_per_cut * tiling.steps;
@@ -89,7 +129,7 @@ void Map(const MapKernel& kernel, Operands inputs, void* output, const Parameter
     for (size_t i = 0; i < kernel.input_count; ++i)
       readers[i].Start(tiling, i, kernel.input_bytes[i]);
 
-    for (size_t left = std::min(tiles_per_task, tiles - first_tile); left > 0; --left) {
+    for (size_t left = end_tile - first_tile; left > 0; --left) {
       const size_t steps = std::min(tiling.steps, cut.extent - step);
       Run runs[kMaxInputs];
       for (size_t i = 0; i < kernel.input_count; ++i) {

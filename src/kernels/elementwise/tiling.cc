@@ -7,10 +7,6 @@
 namespace lanefold::elementwise {
 namespace {
 
-// In rows of at least this length, calling the loop once for each row is cheaper than filling a
-// buffer with copies of each row's constant.
-constexpr size_t kLongRowOfConstant = 192;
-
 // The extent of `shape` along an axis of a shape of `rank` axes that it is broadcast to.
 size_t ExtentAlong(const Shape& shape, size_t axis, size_t rank) {
   const size_t missing = rank - shape.size();
@@ -25,7 +21,7 @@ Shape BroadcastShape(Operands inputs) {
   return shape;
 }
 
-Tiling::Tiling(Operands inputs, const Shape& shape) {
+Tiling::Tiling(Operands inputs, const Shape& shape, size_t long_row_of_constant) {
   size_t spans[kMaxInputs];
   for (size_t i = 0; i < inputs.size(); ++i) spans[i] = Count(inputs.begin()[i]->shape);
   for (size_t axis = 0; axis < shape.size(); ++axis) {
@@ -43,7 +39,7 @@ Tiling::Tiling(Operands inputs, const Shape& shape) {
   outer.pop_back();
   size_t long_row = kBufferedElements / 2 + 1;
   for (size_t i = 0; i < inputs.size() && !outer.empty(); ++i) {
-    if (cut.strides[i] == 0 && outer.back().strides[i] != 0) long_row = kLongRowOfConstant;
+    if (cut.strides[i] == 0 && outer.back().strides[i] != 0) long_row = long_row_of_constant;
   }
   if (cut.extent >= long_row) return;
 

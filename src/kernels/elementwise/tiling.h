@@ -14,12 +14,15 @@ inline constexpr size_t kElementsPerTask = 1 << 16;
 // The most elements of a tile that spans several rows, and so may need its inputs spelt out.
 inline constexpr size_t kBufferedElements = 1024;
 inline constexpr size_t kMaxElementBytes = 4;
+// In rows of at least this length, calling the loop once for each row is cheaper than filling a
+// buffer with copies of each row's constant.
+inline constexpr size_t kLongRowOfConstant = 192;
 
 // A walk over the output as tiles. A tile is up to `steps` steps of the loop `cut`, with all of the
 // loops inside it. Long rows are tiles by themselves, and have no inner loops.
 struct Tiling {
   // `shape` is the inputs' broadcast shape, and is not empty.
-  Tiling(Operands inputs, const Shape& shape);
+  Tiling(Operands inputs, const Shape& shape, size_t long_row_of_constant = kLongRowOfConstant);
 
   LoopNest<kMaxInputs> outer;
   Loop<kMaxInputs> cut = {1, {}};

@@ -15,7 +15,9 @@ struct AbsOp {
   auto operator()(auto x) const { return Abs(x); }
 };
 struct NegOp {
-  auto operator()(auto x) const { return -x; }
+  // This avoids f32x4.neg, for which V8 builds the mask anew at every use.
+  F32x4 operator()(F32x4 x) const { return x ^ Splat(-0.0f); }
+  I32x4 operator()(I32x4 x) const { return -x; }
 };
 struct SquareOp {
   auto operator()(auto x) const { return x * x; }

@@ -51,7 +51,9 @@ template <class T>
           QuadColumns<T>::LoadRows(input + in_slabs, size).StoreColumns(tile + in_tile, stride);
         });
   }
+  LANEFOLD_NO_UNROLL
   for (size_t slab = in_fours; slab < stride; ++slab) {
+    LANEFOLD_NO_UNROLL
     for (size_t i = 0; i < size; ++i)
       tile[i * stride + slab] = slab < slabs ? input[slab * size + i] : 0;
   }
@@ -69,7 +71,9 @@ template <class T>
           QuadColumns<T>::LoadRows(tile + in_tile, stride).StoreColumns(output + in_slabs, size);
         });
   }
+  LANEFOLD_NO_UNROLL
   for (size_t slab = in_fours; slab < slabs; ++slab) {
+    LANEFOLD_NO_UNROLL
     for (size_t i = 0; i < size; ++i) output[slab * size + i] = tile[i * stride + slab];
   }
 }
