@@ -46,7 +46,9 @@ size_t CountEvenGroups(const Table& table, size_t step) {
 bool IsWorthSpreading(const Schedule& schedule, size_t outputs) {
   const Pass& pass = schedule.passes[0];
   const size_t row_bytes = pass.run * SizeOf(schedule.kernel->input_type);
-  return pass.loop == LoopClass::kShortRows && !pass.by_lane && outputs % 4 == 0 &&
+  const bool is_tuned =
+      !pass.by_lane || (pass.rows.empty() && pass.run <= schedule.kernel->max_run_by_lane);
+  return pass.loop == LoopClass::kShortRows && is_tuned && outputs % 4 == 0 &&
          pass.run > schedule.kernel->max_dense_run && outputs / 4 * row_bytes >= 2 * kPageBytes &&
          outputs > 4;
 }

@@ -57,15 +57,23 @@ LANEFOLD_INLINE StateOf<F> Tree(const Term<F>* terms) {
   }
 }
 
+template <class F>
+concept MapsSteps = requires(I32x4 p, typename F::V x) { F::MapSteps(p, p, x, x); };
+
+template <class F, class... Terms>
+LANEFOLD_INLINE StateOf<F> MapSteps(Terms... terms) {
+  const I32x4 positions[] = {terms.site.position...};
+  return F::MapSteps(positions[sizeof...(terms) - 1], positions[1] - positions[0], terms.values...);
+}
+
 // Folds up to eight terms into `state`: as a tree, so as to round little. If the fold has
 // positions, theirs must rise in even steps.
 template <class F, class... Terms>
 LANEFOLD_INLINE StateOf<F> Take(StateOf<F> state, Terms... terms) {
   constexpr size_t kCount = sizeof...(terms);
   const Term<F> all[] = {terms...};
-  if constexpr (kCount > 3 && requires(I32x4 p) { F::TakeSteps(state, p, p, terms.values...); }) {
-    const I32x4 step = all[1].site.position - all[0].site.position;
-    return F::TakeSteps(state, all[kCount - 1].site.position, step, terms.values...);
+  if constexpr (kCount > 3 && MapsSteps<F>) {
+    return F::Append(state, MapSteps<F>(terms...));
   } else if constexpr (requires(Term<F> t) { F::Take(state, t.values, t.site); }) {
     ((state = F::Take(state, terms.values, terms.site)), ...);
     return state;
@@ -85,10 +93,12 @@ LANEFOLD_INLINE StateOf<F> FromIdentity(StateOf<F> state) {
   return state;
 }
 
-// The state of these terms alone.
+// The state of these terms alone, which are at least two.
 template <class F, class... Terms>
 LANEFOLD_INLINE StateOf<F> StateOfTerms(Terms... terms) {
-  if constexpr (F::kSelects && requires(Term<F> t) { F::Map(t.values, t.site); }) {
+  if constexpr (MapsSteps<F>) {
+    return MapSteps<F>(terms...);
+  } else if constexpr (F::kSelects && requires(Term<F> t) { F::Map(t.values, t.site); }) {
     const Term<F> all[] = {terms...};
     return Tree<F, sizeof...(terms)>(all);
   } else {

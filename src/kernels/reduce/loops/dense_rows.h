@@ -51,9 +51,10 @@ Doubts DenseRowsByLane(const Block& block) {
   });
 }
 
-template <class F, class Sink, size_t kVectors>
+// `kRun` is as above. Knowing that the rows are whole vectors spares a sum the mask of their tails.
+template <class F, class Sink, size_t kVectors, size_t kRun>
 Doubts DenseRowsByVector(const Block& block) {
-  const size_t run = block.run;
+  const size_t run = kRun != 0 ? kRun : block.run;
   const auto tail = TailMask<typename F::V>(run);
   return ForEachDenseUnit<F, Sink>(block, run, [&](const auto& rows) LANEFOLD_INLINE_LAMBDA {
     return FromIdentity<F>(JoinStates<F>(rows.template Trees<kVectors>(run, tail)));
@@ -70,7 +71,8 @@ Doubts DenseRows(const Block& block) {
       } else if constexpr (F::kHasPositions) {
         return DenseRowsByLane<F, Sink, 0>;
       } else {
-        return DenseRowsByVector<F, Sink, DivideRoundingUp(kRun, 4)>;
+        return DenseRowsByVector < F, Sink, DivideRoundingUp(kRun, 4),
+               kRun % 4 == 0 && kRun <= 16 ? kRun : 0 > ;
       }
     };
     return std::array{kLoopFor.template operator()<kI + 2>()...};

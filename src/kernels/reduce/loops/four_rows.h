@@ -44,7 +44,7 @@ struct FourRows {
   LANEFOLD_INLINE State TakeByLane(State state, size_t run) {
     if constexpr (F::kMultiplies && std::is_same_v<typename In::Element, float>)
       return TakeFactors(state, run);
-    // The loop keeps the position of a step's last element, which is the one that TakeSteps uses.
+    // The loop keeps the position of a step's last element, which is the one that MapSteps uses.
     site.position = site.position + Splat(3);
     LANEFOLD_NO_UNROLL
     for (; run >= 4; run -= 4) {

@@ -44,7 +44,7 @@ template <class F, class Lane>
     LANEFOLD_NO_UNROLL
     for (int32_t first = 0; first != last;) {
       first = std::min(first + bests.kSpan, last);
-      best = F::Take(best, best_of_spans(first), {{}, Splat(first), 0});
+      best = F::Take(best, best_of_spans(first), Site<Vec<Lane>>{{}, Splat(first), 0});
     }
     Store(bests.values + row, best.first);
     Store(bests.positions + row, best.second);

@@ -26,7 +26,8 @@ LANEFOLD_INLINE WideOf<F> TakeLongRow(WideOf<F> total, const std::byte* at, size
     position += elements;
   };
 
-  // There are two states, so that the additions of one need not wait for the other's.
+  // There are two states, so that the additions of one need not wait for the other's. Starting
+  // them afresh every few steps helps in the same way, even where rounding does not call for it.
   size_t steps_left = run / (8 * kLanes);
   run %= 8 * kLanes;
   LANEFOLD_NO_UNROLL
@@ -36,7 +37,7 @@ LANEFOLD_INLINE WideOf<F> TakeLongRow(WideOf<F> total, const std::byte* at, size
     StateOf<F> b = F::Identity();
     constexpr size_t kMaxSteps = F::kCoarse           ? kStretch / (8 * kLanes)
                                  : kHasShortBlocks<F> ? kMaxRoundings - 2
-                                                      : SIZE_MAX;
+                                                      : 8;
     size_t steps = std::min(steps_left, kMaxSteps);
     steps_left -= steps;
     LANEFOLD_NO_UNROLL

@@ -174,22 +174,24 @@ struct Position : Fold<Position<In, Order, kTakesLast>, In> {
     // A later position is a greater one, so Max can do a select's work in fewer instructions.
     return {next, Max(best.second, position)};
   }
-  // Takes several vectors, which lie `step` apart and end at `position`. It keeps the best so
-  // far after each. That stays the same from the step of the overall best on, so counting the
+  // The state of several vectors, which lie `step` apart and end at `position`. It keeps the best
+  // so far after each. That stays the same from the step of the overall best on, so counting the
   // repeats gives that step, with less work than a Take for each vector.
   template <class... Vectors>
     requires(!kTakesLast)
-  LANEFOLD_INLINE static State TakeSteps(State best, I32x4 position, I32x4 step, Vectors... xs) {
-    // The running bests start from the worst value, not from `best`, so that this call need not
-    // wait for the result of the one before.
+  LANEFOLD_INLINE static State MapSteps(I32x4 position, I32x4 step, Vectors... xs) {
     V last = Worst();
     const V running[] = {(last = Order::Pick(last, xs))...};
     // A true comparison is -1, so this counts back from the last step.
     I32x4 steps = Splat(0);
     LANEFOLD_UNROLL
     for (size_t i = 0; i + 1 < sizeof...(xs); ++i) steps = steps + IsCopy(last, running[i]);
-    const I32x4 wins = ToIntMask(Order::Beats(last, best.first));
-    return {Order::Pick(best.first, last), Max(best.second, (position + steps * step) & wins)};
+    return {last, position + steps * step};
+  }
+  // For the result of MapSteps, whose positions all come after those of `best`.
+  LANEFOLD_INLINE static State Append(State best, State later) {
+    const I32x4 wins = ToIntMask(Order::Beats(later.first, best.first));
+    return {Order::Pick(best.first, later.first), Max(best.second, later.second & wins)};
   }
   LANEFOLD_INLINE static State Merge(State a, State b) {
     // The position of the side that loses becomes -1. That is the least signed number and the

@@ -11,7 +11,7 @@
 //   Wide Merge(wide, wide)   For any number of elements, in any order.
 //
 // A fold that gains nothing by trees has Take(state, vector, site) in place of Map, and gets the
-// vectors in order. To save work, a fold may add MapTwo to Map, TakeSteps to Take, or
+// vectors in order. To save work, a fold may add MapTwo to Map, MapSteps to Take, or
 // JoinLanes to Combine; see extremes.h.
 //
 // A fold whose floats can overflow or underflow on the way to a result that does not says so by

@@ -21,7 +21,6 @@ struct Product : Fold<Product<In>, In> {
   // Rows of 4-byte elements go by lane until they are very long, because a long row takes three
   // more steps to join its lanes, and up to eight for its tail.
   static constexpr size_t kMaxRunByLane = sizeof(typename In::Element) == 4 ? 2047 : 3;
-  static constexpr size_t kMaxDenseRun = kMaxRunByLane;
   // Four factors of a narrower type stay within float64's range.
   static constexpr size_t kMaxTree = 4;
 
