@@ -18,6 +18,13 @@ if(LANEFOLD_OPTIMIZE STREQUAL "-O3")
   lanefold_optimize(-O2 src/kernels/reduce/*.cc src/kernels/scan/*.cc src/core/*.cc src/*_float64.cc)
   lanefold_optimize(-Os wasm/core/*.cc src/core/stats/*.cc src/core/input.cc src/core/reduction.cc
                     src/core/along_axis.cc src/core/tiling.cc src/core/*reducer.cc)
+  # These set up the loops of products and convolutions.
+  lanefold_optimize(-Os src/kernels/conv/cells.cc src/kernels/conv/conv.cc src/kernels/conv/*gradient.cc
+                    src/kernels/depthwise/depthwise.cc src/kernels/depthwise/*gradient.cc
+                    src/kernels/depthwise/tiling.cc src/kernels/matmul/matmul.cc
+                    src/kernels/matmul/tiling.cc src/kernels/winograd/winograd.cc
+                    src/kernels/matmul/strip.cc src/kernels/quantized/product.cc)
+  lanefold_optimize(-O2 src/kernels/conv/scatter.cc src/kernels/conv/patches.cc src/kernels/winograd/filter.cc src/kernels/matmul/packing.cc)
   lanefold_optimize(-Oz src/core/dialects/*.cc src/core/stream.cc wasm/core/dialects.cc
                     src/commands/planner/*.cc)
 endif()

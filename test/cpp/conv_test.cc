@@ -171,6 +171,19 @@ ConvShape RandomShape(Random& random) {
           kChannels[random.Below(std::size(kChannels))]};
 }
 
+// A batch of sequences, narrow strips or tiny pictures, with few channels and perhaps a long
+// filter.
+ConvShape RandomThinShape(Random& random) {
+  ConvShape shape = {1 + random.Below(24),
+                     {{}, RandomAxis(random, 30, 12), RandomAxis(random, 3, 3)},
+                     1 + random.Below(9),
+                     1 + random.Below(11)};
+  if (random.Below(2) == 0) shape.window.width = {};
+  if (random.Below(8) == 0) std::swap(shape.window.depth, shape.window.height);
+  if (random.Below(8) == 0) shape.window.height = SameAxis(9, 90);
+  return shape;
+}
+
 TEST(Window, RangesAgreeWithPositions) {
   Random random(1);
   for (int i = 0; i < 300; ++i) {
@@ -201,6 +214,23 @@ TEST(Window, RefusesWhatWouldWrapAround) {
 TEST(Conv, SeededGeometry) {
   Random random(2);
   for (int i = 0; i < (kSlowRunner ? 150 : 600); ++i) CheckExactly(RandomShape(random));
+}
+
+TEST(Conv, SeededSequencesAndTinyPictures) {
+  Random random(6);
+  for (int i = 0; i < (kSlowRunner ? 30 : 150); ++i) CheckExactly(RandomThinShape(random));
+  CheckExactly({2, {{}, SameAxis(9000, 5, 2), {}}, 1, 2});
+  CheckExactly({1, {{}, SameAxis(1500, 3), SameAxis(3, 3)}, 1, 3});
+  CheckExactly(Picture(1100, Same(2, 3), 2, 1));
+}
+
+TEST(Conv, FewLargeWindows) {
+  for (const size_t channels : {1, 3, 7}) {
+    CheckExactly({2, {{}, {9, 3, 1, 1, 0, 7}, {300, 300}}, channels, 4});
+    CheckExactly({1, {{}, {20, 9, 11, 1, 2, 2}, {700, 300, 150, 1, 40, 4}}, channels, 2});
+    CheckExactly({1, {{}, {}, {900, 40, 3, 20, 7, 30}}, channels, 2});
+    CheckExactly(Picture(2, {26, 18, 1, 1, 0, 9}, channels, 1));
+  }
 }
 
 TEST(Conv, ShapesOfSeveralTilesAndChains) {
@@ -249,6 +279,7 @@ TEST(Conv, NeitherExplicitPaddingNorAPackedFilterChangesABit) {
     ConvShape shape = RandomShape(random);
     if (i % 4 == 0) shape.window = {{}, {2, 1, 1, 1, 1, 3}, {1, 1, 1, 1, 0, 2}};
     if (i % 4 == 1) shape.window = {{}, {2, 3, 1, 1, 1, 1}, {2, 4, 1, 1, 1, 1}};
+    if (i % 4 == 2) shape = RandomThinShape(random);
     if (i % 8 < 2) shape.in_channels *= 9;
     SCOPED_TRACE(Describe(shape));
     Tensors given = RandomTensors(shape, random);
@@ -294,6 +325,12 @@ TEST(Conv, ErrorDoesNotGrowWithTheFilterOrTheBatch) {
   expect_near(tenths(Picture(1, {.extent = 9, .taps = 8, .outputs = 2}, 64, 3)).output, 4096);
   constexpr size_t kImages = kSlowRunner ? 1000 : 4000;
   expect_near(tenths(Picture(kImages, Same(10, 1), 1, 3)).filter, kImages * 100);
+
+  // The middle of this input lies in 4096 windows.
+  const ConvShape overlapping = {1, {{}, {}, {8191, 4096, 1, 1, 0, 4096}}, 2, 1};
+  Tensors given = MakeTensors(overlapping, [](size_t count) { return Floats(count, 1.0f); });
+  given.output.assign(given.output.size(), 0.1f);
+  expect_near({Compute(overlapping, given).input[2 * 4095]}, 4096);
 }
 
 // The output and the input's gradient, by Winograd's method.
@@ -354,7 +391,7 @@ TEST(Conv, SameBits) {
   for (const ConvShape& shape :
        {Picture(2, Same(14, 3), 32, 40), Picture(2, Same(100, 3), 3, 8),
         Picture(1, Same(7, 1), 300, 200), Picture(1, Same(60, 5, 2), 24, 2),
-        Picture(1, Same(60, 4, 2), 1, 24)}) {
+        Picture(1, Same(60, 4, 2), 1, 24), Picture(2000, Same(3, 3), 2, 5)}) {
     const Tensors given = RandomTensors(shape, random);
     const Tensors alone = Compute(shape, given);
     ExpectEqual(Compute(shape, given, pool.get()), alone);

@@ -111,6 +111,12 @@ void CheckExactly(const DepthwiseShape& shape) {
 }
 
 DepthwiseShape RandomShape(Random& random) {
+  // One in four is a batch of sequences, narrow strips or tiny pictures.
+  if (random.Below(4) == 0) {
+    return {1 + random.Below(20), 1 + random.Below(13), 1 + random.Below(2) * random.Below(6),
+            RandomAxis(random, 20, 9),
+            random.Below(3) == 0 ? WindowAxis{} : RandomAxis(random, 3, 3)};
+  }
   return {1 + random.Below(2), 1 + random.Below(36), random.Below(4) > 0 ? 1 : 2 + random.Below(4),
           RandomAxis(random, 9, 5), RandomAxis(random, 14, 7)};
 }
@@ -172,6 +178,15 @@ TEST(Depthwise, CutsLargePicturesAndFilters) {
   CheckExactly({1, 3, 2, SameAxis(19, 18), SameAxis(21, 35, 2)});
   CheckExactly({1, 3, 1, SameAxis(5, 2, 3), SameAxis(2100, 2, 1000)});
   CheckExactly({1, 3, 1, SameAxis(5, 3, 1, 100000), SameAxis(6, 3, 100000000)});
+}
+
+TEST(Depthwise, TakesFewLargeWindows) {
+  for (const size_t multiplier : {1, 3}) {
+    CheckExactly({4, 5, multiplier, {21, 20, 1, 1, 0, 2}, {30, 30}});
+    CheckExactly({1, 70, multiplier, {7, 7}, {7, 7}});
+    CheckExactly({1, 2, multiplier, {26, 18, 1, 1, 0, 9}, {48, 40, 1, 1, 0, 9}});
+    CheckExactly({5, 1, multiplier, SameAxis(3, 2, 2), SameAxis(900, 300, 400)});
+  }
 }
 
 TEST(Depthwise, ScalesWithAFilterOfOneTap) {

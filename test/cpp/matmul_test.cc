@@ -115,6 +115,8 @@ TEST(MatMul, ShapesOfSeveralTiles) {
   CheckExactly(Sized(3, 1030, 259));
   CheckExactly(Sized(3, 3, 1100));
   CheckExactly(Sized(11, 7, 530));
+  CheckExactly(Sized(35, 2, 2055));
+  CheckExactly(Sized(1, 2003, 27));
 }
 
 TEST(MatMul, LongInnerAxes) {
@@ -211,7 +213,8 @@ TEST(MatMul, ErrorDoesNotGrowWithTheInnerAxis) {
 std::vector<MatMulShape> ShapesOfEveryMethod() {
   return {Sized(3, 4, 5),    Sized(3, 3, 37),   Sized(1, 300, 41),  Sized(5, 300, 43),
           Sized(21, 40, 2),  Sized(21, 9, 2),   Sized(133, 20, 19), Sized(13, 270, 30),
-          Sized(13, 20, 24), Sized(13, 20, 11), Sized(3, 17000, 5), Sized(4, 0, 6)};
+          Sized(13, 20, 24), Sized(13, 20, 11), Sized(3, 17000, 5), Sized(4, 0, 6),
+          Sized(2, 1100, 7), Sized(21, 2, 530)};
 }
 
 bool HaveSameBits(const Floats& a, const Floats& b) {

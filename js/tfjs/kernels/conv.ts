@@ -71,17 +71,29 @@ interface Family {
   filterGradient: typeof runConvFilterGradient;
 }
 
+/**
+ * With one input channel, dense and depthwise are the same. The depthwise loops are then faster for
+ * a small filter with one or two outputs, and the dense ones for any other.
+ */
+const orByFilter =
+  (run: typeof runConv): typeof runConv =>
+  (call, fields) => {
+    const { shape, size } = fields.filter;
+    if (shape[2] !== 1 || size === 0) return run(call, fields);
+    return (shape[3] <= 2 && size <= 50 ? runDepthwise : runConv)(call, fields);
+  };
+
 const DENSE_2D: Family = {
   rank: 2,
   outputChannels: (filter) => filter[filter.length - 1],
   pack: packedWeights,
   tileSide: tileSideFor,
-  forward: runConv,
+  forward: orByFilter(runConv),
   inputGradient: runConvInputGradient,
   filterGradient: runConvFilterGradient,
 };
 
-const DENSE_3D: Family = { ...DENSE_2D, rank: 3 };
+const DENSE_3D: Family = { ...DENSE_2D, rank: 3, forward: runConv };
 
 const DEPTHWISE: Family = {
   rank: 2,
@@ -89,7 +101,7 @@ const DEPTHWISE: Family = {
     if (filter[3] > 0) return filter[2] * filter[3];
     throw new RangeError(`${op}: a filter of shape ${show(filter)} has a multiplier of 0`);
   },
-  forward: runDepthwise,
+  forward: orByFilter(runDepthwise),
   inputGradient: runDepthwiseInputGradient,
   filterGradient: runDepthwiseFilterGradient,
 };

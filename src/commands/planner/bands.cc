@@ -11,6 +11,7 @@
 #include "src/base/arithmetic.h"
 #include "src/base/fixed_vector.h"
 #include "src/commands/planner/passes.h"
+#include "src/kernels/depthwise/tiling.h"
 
 namespace lanefold::planner {
 namespace {
@@ -80,7 +81,11 @@ std::optional<Layer> LayerOf(const Command& c) {
 
 // The step as a layer, if a band of its output has the same bits as those rows of the whole.
 std::optional<Layer> AsLayer(const Step& step) {
-  if (const auto* depthwise = step.As<DepthwiseCommand>()) return LayerOf(*depthwise);
+  if (const auto* depthwise = step.As<DepthwiseCommand>()) {
+    // The order in which a very large filter is added up depends on the output's shape.
+    const Shape& taps = depthwise->filter.shape;
+    return taps[0] * taps[1] <= depthwise::kMaxTaps ? LayerOf(*depthwise) : std::nullopt;
+  }
   const auto* conv = step.As<ConvCommand>();
   if (conv == nullptr || conv->ScratchBytes(1) > 0) return std::nullopt;
   // A window that slides by single rows may be computed in tiles of several.

@@ -1,5 +1,6 @@
 #include "src/kernels/conv/conv.h"
 
+#include "src/kernels/conv/cells.h"
 #include "src/kernels/conv/patches.h"
 #include "src/kernels/matmul/matmul.h"
 #include "src/kernels/matmul/packing.h"
@@ -23,6 +24,26 @@ bool WindowsAreDenseRows(const Window& window) {
   return pixels || images;
 }
 
+// Dot products add in an order of their own. So neither the padding nor the input's shape has a say
+// here, only the length of a line of the filter and of the output.
+bool SuitsDots(const ConvShape& shape, size_t line_taps, size_t line_outputs) {
+  // A short line has many windows that are copied, which only long runs repay.
+  const bool is_short = line_outputs < 16 && shape.in_channels < kLeastDotRun;
+  return shape.out_channels <= 2 &&
+         line_taps * shape.in_channels >= kLeastDotRun * (is_short ? 4 : 1);
+}
+
+// Strips are as fast with many channels, or where most windows lie in long lines, in long runs and
+// clear of the padding.
+bool SuitsCells(const ConvShape& shape) {
+  const WindowAxis& width = shape.window.width;
+  if (shape.in_channels * shape.out_channels > 512) return false;
+  const size_t run = shape.in_channels * (width.dilation == 1 ? width.taps : 1);
+  const bool is_padded = width.Interior().size < width.outputs - width.outputs / 5;
+  return (is_padded || run <= 100 / std::min<size_t>(width.outputs, 16)) &&
+         conv::PixelsPerCell(shape) >= (run < 12 ? std::min<size_t>(width.outputs, 4) : 16);
+}
+
 winograd::Layer TiledLayer(const ConvCommand& conv) {
   const ConvShape shape = ConvShape::Of(conv.input, conv.filter, conv.window, conv.output);
   return {conv.tile_side, shape.batch, shape.window, shape.in_channels, shape.out_channels};
@@ -30,19 +51,28 @@ winograd::Layer TiledLayer(const ConvCommand& conv) {
 
 }  // namespace
 
+Window WithoutIdleAxes(Window window) {
+  for (int i = 0; i < 2; ++i) {
+    const WindowAxis& axis = window.width;
+    if (axis.extent != 1 || axis.taps != 1 || axis.outputs != 1 || axis.padding != 0) break;
+    window = {{}, window.depth, window.height};
+  }
+  return window;
+}
+
 bool ConvShape::Fits(const Tensor& input, const Tensor& filter, const WindowFields& window,
                      const Tensor& output) {
   const size_t rank = input.rank();
   return (rank == 4 || rank == 5) && filter.rank() == rank && output.rank() == rank &&
          input.shape[0] == output.shape[0] && input.shape.back() == filter.shape[rank - 2] &&
          output.shape.back() == filter.shape.back() &&
-         Of(input, filter, window, output).window.Check().ok();
+         window.Bind(input.shape, filter.shape, output.shape).Check().ok();
 }
 
 ConvShape ConvShape::Of(const Tensor& input, const Tensor& filter, const WindowFields& window,
                         const Tensor& output) {
-  return {input.shape[0], window.Bind(input.shape, filter.shape, output.shape), input.shape.back(),
-          output.shape.back()};
+  return {input.shape[0], WithoutIdleAxes(window.Bind(input.shape, filter.shape, output.shape)),
+          input.shape.back(), output.shape.back()};
 }
 
 bool ConvCommand::Check() const {
@@ -72,17 +102,26 @@ void ConvCommand::Run(const Context& context) const {
                                               packed.data(), finish, output.data(), context)) {
     return;
   }
-  // For more than two columns, every way of MatMul's adds in the order of the strips below.
-  if (width > 2 && WindowsAreDenseRows(shape.window)) {
+  if (AddsInOrder(pixels, width) && WindowsAreDenseRows(shape.window)) {
     return MatMul({{}, {}, pixels, width, depth, false, false}, input.data(), filter.data(),
                   weights.packed, finish, output.data(), machine);
   }
 
-  const conv::Windows windows = {input.data(), shape.in_channels, shape.window};
+  const size_t line_taps = window.width.dilation == 1 ? filter.shape[filter.rank() - 3] : 1;
+  const bool by_dots = SuitsDots(shape, line_taps, output.shape[output.rank() - 2]);
+  if (!by_dots && SuitsCells(shape) &&
+      conv::ConvolveByCells(shape, input.data(), filter.data(), finish, output.data(),
+                            context.pool)) {
+    return;
+  }
+
+  // Dot products keep to the lines of the filter, even if an idle axis has been dropped.
+  const conv::Windows windows = {input.data(), shape.in_channels, shape.window,
+                                 !by_dots || line_taps > 1};
   const Job job = {1, pixels, width, depth, output.data(), output.size, finish};
   ForEachPart(job, kStripLimits, machine, [&](const Part& part) {
     conv::Patches patches;
-    Strip strip(machine.loops, part, width);
+    Strip strip(machine.loops, part, width, !by_dots);
     strip.Place(0, part.rows.size, part.rows.first);
     strip.Multiply([&](Range chain) { return patches.Gather(windows, part.rows, chain); }, weights);
   });

@@ -57,12 +57,17 @@ struct ConvFilterGradientCommand {
   void Run(const Context& context) const;
 };
 
+// Drops the innermost axes that have one position and one tap, as those of a sequence do. The loops
+// run along the width, which is then an axis that has a length.
+Window WithoutIdleAxes(Window window);
+
 // The sizes of a convolution, whichever of its three tensors is being computed.
 struct ConvShape {
   size_t batch;
   Window window;
   size_t in_channels;
   size_t out_channels;
+  size_t groups = 1;  // Or `in_channels`, for a depthwise convolution.
 
   // Whether the tensors are those of one convolution. `Of` needs tensors that are.
   static bool Fits(const Tensor& input, const Tensor& filter, const WindowFields& window,
@@ -70,8 +75,11 @@ struct ConvShape {
   static ConvShape Of(const Tensor& input, const Tensor& filter, const WindowFields& window,
                       const Tensor& output);
 
+  // The input's channels that an output reads.
+  size_t GroupChannels() const { return in_channels / groups; }
+
   // The most products that an element of each result adds up, for matmul::ScratchBytes.
-  size_t OutputDepth() const { return window.taps() * in_channels; }
+  size_t OutputDepth() const { return window.taps() * GroupChannels(); }
   size_t InputGradientDepth() const;
   size_t FilterGradientDepth() const { return batch * window.output_pixels(); }
 };

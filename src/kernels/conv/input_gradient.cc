@@ -6,6 +6,7 @@
 
 #include "src/kernels/conv/conv.h"
 #include "src/kernels/conv/patches.h"
+#include "src/kernels/conv/scatter.h"
 #include "src/kernels/matmul/packing.h"
 #include "src/kernels/matmul/strip.h"
 #include "src/kernels/winograd/winograd.h"
@@ -38,7 +39,8 @@ struct AxisPhase {
               .dilation = axis.dilation * tap_step / axis.stride,
               .outputs = DivideRoundingUp(axis.extent - position, axis.stride)};
     const size_t padded = position + axis.padding;
-    for (size_t tap = 0; tap < std::min(tap_step, axis.taps); ++tap) {
+    const size_t least_tap = axis.dilation == 1 ? padded % axis.stride : 0;
+    for (size_t tap = least_tap; tap < std::min(tap_step, axis.taps); ++tap) {
       if (tap * axis.dilation % axis.stride != padded % axis.stride) continue;
       window.taps = DivideRoundingUp(axis.taps - tap, tap_step);
       last_tap = tap + (window.taps - 1) * tap_step;
@@ -128,6 +130,27 @@ void MultiplyPhase(const ConvShape& shape, const Phase& phase, const float* outp
                  });
 }
 
+size_t PhaseCount(const Window& window) {
+  return PhaseCount(window.depth) * PhaseCount(window.height) * PhaseCount(window.width);
+}
+
+// Weighs the two methods by a model of their nanoseconds for one image, which was fitted to both.
+bool SuitsScatter(const ConvShape& shape) {
+  const Window& window = shape.window;
+  const auto real = [](size_t count) { return static_cast<float>(count); };
+  const float line_runs = real(window.depth.taps * window.height.taps) /
+                          (real(window.depth.stride) * real(window.height.stride));
+  const float depth =
+      line_runs * real(window.width.taps) / real(window.width.stride) * real(shape.out_channels);
+  const float pixels = real(window.input_pixels());
+  const float lines = real(window.depth.extent * window.height.extent * PhaseCount(window.width));
+  const float time = pixels * (2.3f + depth * (0.05f + 0.035f * real(shape.in_channels))) +
+                     lines * (5.4f * line_runs + 0.055f * depth) +
+                     110 * real(PhaseCount(window)) / real(shape.batch);
+  // Threads cannot share the scattering of one image, so a heavy layer must gain more by it.
+  return (shape.out_channels < 16 ? 1.1f : 2.0f) * conv::ScatterTime(shape) < time;
+}
+
 // With a stride of 1 there is a single phase.
 winograd::Layer TiledLayer(const ConvShape& shape, size_t tile_side) {
   return {tile_side, shape.batch, Phase(shape, 0).window(), shape.out_channels, shape.in_channels};
@@ -152,16 +175,16 @@ bool ConvInputGradientCommand::Check() const {
 }
 
 uint64_t ConvInputGradientCommand::ScratchBytes(size_t threads) const {
+  if (input_gradient.size == 0) return 0;
   const ConvShape shape = ConvShape::Of(input_gradient, filter, window, output_gradient);
   if (tile_side != 1) return TiledLayer(shape, tile_side).ScratchBytes(threads);
+  if (SuitsScatter(shape)) return conv::ScatterScratchBytes(shape);
   return matmul::ScratchBytes(input_gradient.size, shape.InputGradientDepth());
 }
 
 void ConvInputGradientCommand::Run(const Context& context) const {
   const ConvShape shape = ConvShape::Of(input_gradient, filter, window, output_gradient);
   const Machine machine = Machine::Of(context);
-  const size_t phases = PhaseCount(shape.window.depth) * PhaseCount(shape.window.height) *
-                        PhaseCount(shape.window.width);
   const Epilogue nothing;
   if (tile_side != 1) {
     const Phase phase(shape, 0);
@@ -175,8 +198,11 @@ void ConvInputGradientCommand::Run(const Context& context) const {
                  context)) {
       return;
     }
+  } else if (SuitsScatter(shape)) {
+    return conv::ScatterGradient(shape, output_gradient.data(), filter.data(),
+                                 input_gradient.data(), context);
   }
-  const Job job = {.products = phases,
+  const Job job = {.products = PhaseCount(shape.window),
                    .rows = shape.batch * Phase(shape, 0).window().output_pixels(),
                    .columns = shape.in_channels,
                    .depth = shape.InputGradientDepth(),

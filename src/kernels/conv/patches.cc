@@ -14,15 +14,6 @@ constexpr size_t kShortRun = 16;
 
 constexpr float kZeros[kChain] = {};
 
-// Describes a run that every window has. It starts `skipped` floats into tap (z, y, x), is `length`
-// floats long, and covers `taps` taps.
-struct Run {
-  size_t z, y, x;
-  size_t skipped;
-  size_t length;
-  size_t taps;
-};
-
 // Finds one run of every window along a line of the input.
 struct RunFinder {
   size_t extent;
@@ -36,9 +27,18 @@ struct RunFinder {
   LANEFOLD_INLINE const float* Straddle(const float* line, size_t position) {
     if (position + run.taps - 1 >= extent + run.taps - 1) return kZeros;
     const size_t first = position * channels + run.skipped;
+    const size_t size = extent * channels;
     LANEFOLD_NO_UNROLL
-    for (size_t i = 0; i < run.length; ++i) {
-      copies[i] = first + i < extent * channels ? line[first + i] : 0.0f;
+    for (size_t i = 0; i < run.length; i += 4) {
+      const size_t at = first + i;
+      const auto element = [&](size_t lane) {
+        return at + lane < size ? line + (at + lane) : kZeros;
+      };
+      const bool is_whole = at < size && at + 3 < size;
+      Store(copies + i, is_whole             ? Load(line + at)
+                        : at + 3 >= size + 3 ? F32x4{}
+                                             : F32x4{wasm_f32x4_make(*element(0), *element(1),
+                                                                     *element(2), *element(3))});
     }
     return std::exchange(copies, copies + run.length);
   }
@@ -84,13 +84,9 @@ Stretches CutIntoLines(const Window& window, Range pixels) {
   return stretches;
 }
 
-matmul::Rows Patches::Gather(const Windows& windows, Range pixels, Range elements) {
-  const auto& [depth, height, width] = windows.window;
-  const size_t channels = windows.channels;
-  const bool joined = channels < kShortRun && width.dilation == 1;
-
-  Run runs[kChain];
-  size_t count = 0;
+Runs CutIntoRuns(const Window& window, size_t channels, bool joined, Range elements) {
+  const auto& [depth, height, width] = window;
+  Runs runs;
   const size_t tap = elements.first / channels;
   Run next = {tap / width.taps / height.taps,
               tap / width.taps % height.taps,
@@ -98,11 +94,11 @@ matmul::Rows Patches::Gather(const Windows& windows, Range pixels, Range element
               elements.first % channels,
               0,
               0};
-  for (size_t left = elements.size; left > 0; ++count) {
+  for (size_t left = elements.size; left > 0;) {
     const size_t taps = joined ? width.taps - next.x : 1;
-    next.length = lengths_[count] = std::min(left, taps * channels - next.skipped);
+    next.length = std::min(left, taps * channels - next.skipped);
     next.taps = joined ? DivideRoundingUp(next.skipped + next.length, channels) : 1;
-    runs[count] = next;
+    runs.push_back(next);
     left -= next.length;
     next.skipped = 0;
     next.x += taps;
@@ -112,11 +108,19 @@ matmul::Rows Patches::Gather(const Windows& windows, Range pixels, Range element
     next.y = 0;
     ++next.z;
   }
+  return runs;
+}
 
+matmul::Rows Patches::Gather(const Windows& windows, Range pixels, Range elements) {
+  const auto& [depth, height, width] = windows.window;
+  const size_t channels = windows.channels;
+  const bool joined = windows.may_join && channels < kShortRun && width.dilation == 1;
+  const Runs runs = CutIntoRuns(windows.window, channels, joined, elements);
   const Stretches stretches = CutIntoLines(windows.window, pixels);
   RunFinder finder = {width.extent, width.stride, channels, {}, copies_};
-  for (size_t i = 0; i < count; ++i) {
+  for (size_t i = 0; i < runs.size(); ++i) {
     const Run& run = finder.run = runs[i];
+    lengths_[i] = run.length;
     const float** const starts = starts_ + i * kStripRows;
     for (const Stretch& stretch : stretches) {
       const size_t plane = depth.Position(stretch.z, run.z);
@@ -131,7 +135,7 @@ matmul::Rows Patches::Gather(const Windows& windows, Range pixels, Range element
     }
     matmul::RepeatLastRow(starts, pixels.size);
   }
-  return {starts_, lengths_, count};
+  return {starts_, lengths_, runs.size()};
 }
 
 }  // namespace lanefold::conv

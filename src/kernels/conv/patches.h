@@ -16,6 +16,7 @@ struct Windows {
   const float* input;
   size_t channels;
   Window window;
+  bool may_join = true;  // Whether a run may cover several taps.
 };
 
 // `count` outputs of one line, from (z, y, x) on. `done` outputs came before them.
@@ -29,6 +30,20 @@ using Stretches = FixedVector<Stretch, matmul::kStripRows>;
 // ends.
 Stretches CutIntoLines(const Window& window, Range pixels);
 
+// A dense part of every window. It starts `skipped` floats into tap (z, y, x), is `length` floats
+// long, and covers `taps` taps.
+struct Run {
+  size_t z, y, x;
+  size_t skipped;
+  size_t length;
+  size_t taps;
+};
+using Runs = FixedVector<Run, matmul::kChain>;
+
+// Cuts up to kChain of a window's taps × channels wherever a tap ends or, if they are `joined`, a
+// line of taps.
+Runs CutIntoRuns(const Window& window, size_t channels, bool joined, Range elements);
+
 // The rows are never built. Each is a series of runs that point into the input, or at zeros where
 // they lie in the padding. Only a run that is partly in the padding is copied.
 class Patches {
@@ -40,7 +55,7 @@ class Patches {
  private:
   size_t lengths_[matmul::kChain];
   const float* starts_[matmul::kChain * matmul::kStripRows];
-  float copies_[matmul::kChain * matmul::kStripRows];
+  float copies_[matmul::kChain * matmul::kStripRows + 3];  // Written in whole vectors.
 };
 
 }  // namespace lanefold::conv

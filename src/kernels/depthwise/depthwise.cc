@@ -3,6 +3,8 @@
 
 #include "src/base/f64x4.h"
 #include "src/base/inner_loop.h"
+#include "src/kernels/conv/cells.h"
+#include "src/kernels/conv/scatter.h"
 #include "src/kernels/depthwise/in_place.h"
 #include "src/kernels/depthwise/packing.h"
 
@@ -232,6 +234,52 @@ void Convolve(Job job, size_t taps, ThreadPool* pool) {
   ParallelFor(pool, parts * tiles * groups, outputs * (taps * job.terms + 4), run_task);
 }
 
+ConvShape AsGroups(const DepthwiseShape& shape) {
+  return {shape.batch,
+          {{}, shape.height, shape.width},
+          shape.channels,
+          shape.output_channels(),
+          shape.channels};
+}
+
+// Cells are faster where a tile would have few outputs, or a patch little reuse.
+bool SuitsCells(const DepthwiseShape& shape, const Tiling& tiling) {
+  const WindowAxis& width = shape.width;
+  // Chains add up in another order than pieces, so padding must have no say in this choice.
+  if (shape.taps() > kMaxTaps)
+    return shape.batch >= 4 && shape.height.outputs * width.outputs <= 16;
+  const size_t columns = tiling.columns.strand_outputs();
+  const bool is_strided = width.stride > 1;
+  const bool is_small =
+      columns < 4 || columns * tiling.rows.strand_outputs() <= (is_strided ? 16 : 9);
+  // Cells take each input channel by itself, or a vector of them if the multiplier is 1.
+  const bool is_one_pass = shape.channels == 1 || (shape.channels == 4 && shape.multiplier == 1);
+  const bool is_sparse =
+      width.Interior().size < width.outputs / 8 ||
+      (is_one_pass && is_strided && width.stride >= width.taps) ||
+      (is_strided && shape.multiplier > 1 && shape.multiplier + width.stride > 4);
+  return (is_small || is_sparse) && conv::PixelsPerCell(AsGroups(shape)) >= (is_small ? 8 : 32);
+}
+
+// Weighs tiles against scattering by a model of their nanoseconds for one picture, which was fitted
+// to both.
+bool SuitsScatter(const DepthwiseShape& shape) {
+  const auto real = [](size_t count) { return static_cast<float>(count); };
+  float taps = 1;
+  float pixels = 1;
+  float strands = 1;
+  for (const WindowAxis* axis : {&shape.height, &shape.width}) {
+    taps *= real(axis->taps) / real(axis->stride);
+    pixels *= real(axis->extent);
+    strands *= std::min(real(axis->stride) * real(axis->dilation), real(axis->extent));
+  }
+  const float blocks = real(DivideRoundingUp(shape.channels, kBlock));
+  const float term = pixels * real(DivideRoundingUp(shape.channels, 4)) * (1.0f + 0.17f * taps) +
+                     strands * blocks * ((shape.multiplier > 1 ? 50.0f : 23.0f) + 1.5f * taps);
+  const float time = term * real(shape.multiplier) + 60 * strands / real(shape.batch);
+  return 1.2f * conv::ScatterTime(AsGroups(shape)) < time;
+}
+
 // Scaling takes about this many floats at a time.
 constexpr size_t kScaledFloats = 256;
 
@@ -244,26 +292,38 @@ bool OnlyScales(const DepthwiseShape& shape) {
          is_identity(shape.width);
 }
 
-// Multiplies `count` floats by their weights, and adds the bias. The caller has turned each -0 of
-// the bias into +0, so no sum can be -0 and a plain maximum gives the bits of Relu. The product is
-// rounded before the addition, as it is on the general path.
+// Multiplies `count` floats by their weights and adds the bias, and does the same `apart` floats
+// further on. The caller has turned each -0 of the bias into +0, so no sum can be -0 and a plain
+// maximum gives the bits of Relu. The product is rounded before the addition, as it is on the
+// general path.
 template <bool kRectifies>
-void ScaleRun(const float* from, const float* weights, const float* bias, F32x4 ceiling,
-              size_t count, float* to) {
-  const auto step = [&](size_t i, size_t lanes) LANEFOLD_INLINE_LAMBDA {
-    const F32x4 sum = LoadUpTo(from + i, lanes) * Load(weights + i) + Load(bias + i);
-    StoreUpTo(to + i, kRectifies ? Min(Max(sum, F32x4{}), ceiling) : sum, lanes);
-  };
+void ScaleRuns(const float* from, const float* weights, const float* bias, F32x4 ceiling,
+               size_t count, size_t apart, float* to) {
+  const auto finish = [&](F32x4 x) { return kRectifies ? Min(Max(x, F32x4{}), ceiling) : x; };
   LANEFOLD_NO_UNROLL
   for (; count >= 16; count -= 16) {
-    for (size_t i = 0; i < 16; i += 4) step(i, 4);
+    const float* const from_apart = Opaque(from + apart);
+    float* const to_apart = Opaque(to + apart);
+    LANEFOLD_UNROLL
+    for (size_t i = 0; i < 16; i += 4) {
+      const F32x4 weight = Load(weights + i);
+      const F32x4 offset = Load(bias + i);
+      Store(to + i, finish(Load(from + i) * weight + offset));
+      Store(to_apart + i, finish(Load(from_apart + i) * weight + offset));
+    }
     from = Opaque(from + 16);
     weights = Opaque(weights + 16);
     bias = Opaque(bias + 16);
     to = Opaque(to + 16);
   }
   LANEFOLD_NO_UNROLL
-  for (size_t i = 0; i < count; i += 4) step(i, count - i);
+  for (size_t i = 0; i < count; i += 4) {
+    LANEFOLD_NO_UNROLL
+    for (const size_t at : {i, i + apart}) {
+      const F32x4 sum = LoadUpTo(from + at, count - i) * Load(weights + i) + Load(bias + i);
+      StoreUpTo(to + at, finish(sum), count - i);
+    }
+  }
 }
 
 // Runs a filter that only scales. The weights and the bias are repeated for several pixels, so that
@@ -283,15 +343,16 @@ void Scale(const Job& job, ThreadPool* pool) {
   repeat(job.filter.data, -0.0f, weights);
   if (job.epilogue.bias != nullptr) repeat(job.epilogue.bias, 0.0f, bias);
   const F32x4 ceiling = Splat(job.epilogue.rectifier.ceiling);
-  const auto scale = job.epilogue.rectifier.floor == 0 ? ScaleRun<true> : ScaleRun<false>;
+  const auto scale = job.epilogue.rectifier.floor == 0 ? ScaleRuns<true> : ScaleRuns<false>;
 
   const size_t task_size = 64 * period;
   ParallelFor(pool, DivideRoundingUp(size, task_size), uint64_t{8} * size, [&](size_t task) {
     const size_t first = task * task_size;
     const size_t count = std::min(task_size, size - first);
-    for (size_t done = 0; done < count; done += period) {
+    for (size_t done = 0, apart = 0; done < count; done += period + apart) {
+      apart = count - done >= 2 * period ? period : 0;
       scale(job.source.data + first + done, weights, bias, ceiling, std::min(period, count - done),
-            job.output + first + done);
+            apart, job.output + first + done);
     }
     ApplyEpilogue(job.epilogue.rest, job.output, first, count / channels, channels, {0, channels});
   });
@@ -310,7 +371,7 @@ bool DepthwiseShape::Fits(const Tensor& input, const Tensor& filter, const Windo
 
 DepthwiseShape DepthwiseShape::Of(const Tensor& input, const Tensor& filter,
                                   const WindowFields& window, const Tensor& output) {
-  const Window bound = window.Bind(input.shape, filter.shape, output.shape);
+  const Window bound = WithoutIdleAxes(window.Bind(input.shape, filter.shape, output.shape));
   return {input.shape[0], filter.shape[2], filter.shape[3], bound.height, bound.width};
 }
 
@@ -337,6 +398,11 @@ void DepthwiseCommand::Run(const Context& context) const {
       .loops = loops,
   };
   if (depthwise::OnlyScales(shape)) return Scale(job, context.pool);
+  if (depthwise::SuitsCells(shape, job.tiling) &&
+      conv::ConvolveByCells(depthwise::AsGroups(shape), input.data(), filter.data(),
+                            epilogue.Bind(), output.data(), context.pool)) {
+    return;
+  }
   Convolve(job, shape.taps(), context.pool);
 }
 
@@ -344,8 +410,19 @@ bool DepthwiseInputGradientCommand::Check() const {
   return DepthwiseShape::Fits(input_gradient, filter, window, output_gradient);
 }
 
+uint64_t DepthwiseInputGradientCommand::ScratchBytes(size_t /*threads*/) const {
+  const DepthwiseShape shape = DepthwiseShape::Of(input_gradient, filter, window, output_gradient);
+  return input_gradient.size > 0 && depthwise::SuitsScatter(shape)
+             ? conv::ScatterScratchBytes(depthwise::AsGroups(shape))
+             : 0;
+}
+
 void DepthwiseInputGradientCommand::Run(const Context& context) const {
   const DepthwiseShape shape = DepthwiseShape::Of(input_gradient, filter, window, output_gradient);
+  if (depthwise::SuitsScatter(shape)) {
+    return conv::ScatterGradient(depthwise::AsGroups(shape), output_gradient.data(), filter.data(),
+                                 input_gradient.data(), context);
+  }
   const auto& [batch, channels, multiplier, height, width] = shape;
   const depthwise::Loops loops = depthwise::GetLoops();
   const depthwise::Job job = {

@@ -1,5 +1,6 @@
 // Depthwise convolution and its gradients, in float32. At most 256 products are added in a float32
-// chain, and such sums are added in float64.
+// chain, and at most 64 such sums in float32.
+// The rest is added in float64.
 //
 // Pictures are [batch, height, width, channels] and the filter is [taps, taps, channels,
 // multiplier]. Output channel c × multiplier + q is made from input channel c.
@@ -14,8 +15,8 @@
 
 namespace lanefold {
 
-// Padding is multiplied like any other input, and the filter's shape alone fixes the order of the
-// sums. So the bits are those for an input that was padded with zeros beforehand.
+// Padding is multiplied like any other input, and the shapes of the filter and the output fix the
+// order of the sums. So the bits are those for an input that was padded with zeros beforehand.
 struct DepthwiseCommand {
   Input<float> input;
   Input<float> filter;
@@ -34,6 +35,7 @@ struct DepthwiseInputGradientCommand {
   Output<float> input_gradient;
 
   bool Check() const;
+  uint64_t ScratchBytes(size_t threads) const;
   void Run(const Context& context) const;
 };
 

@@ -80,7 +80,8 @@ Strand AxisTiles::Forward(size_t strand) const {
 Strand AxisTiles::Backward(size_t strand) const {
   const size_t position = strand + axis_.padding;
   const size_t tap_step = axis_.stride / common_;
-  size_t tap = position % common_ == 0 ? 0 : axis_.taps;
+  const size_t least_tap = axis_.dilation == 1 ? position % axis_.stride : 0;
+  size_t tap = position % common_ == 0 ? least_tap : axis_.taps;
   while (tap < axis_.taps && tap * axis_.dilation % axis_.stride != position % axis_.stride) ++tap;
   const size_t taps = CountBelow(tap, tap_step, axis_.taps);
   const size_t last_tap = taps > 0 ? tap + (taps - 1) * tap_step : 0;

@@ -1,25 +1,61 @@
+#include <algorithm>
+
 #include "src/kernels/matmul/thin.h"
 
 namespace lanefold::matmul {
 namespace {
 
-// Multiplies one row at a time by the first `count` columns. The columns lie side by side, and
-// `count` is a multiple of 16.
-[[gnu::noinline]] void MultiplyWide(const Tile& tile, size_t count) {
-  const auto [rows, columns, depth, output, row_stride, column_stride, accumulate] = tile;
-  for (size_t row = 0; row < rows.count; ++row) {
-    for (size_t column = 0; column < count; column += 16) {
-      F32x4 sums[4] = {};
-      const float* scale = rows.At(row);
-      const float* across = columns.data + column;
+// Multiplies `kRows` rows at a time, from `row` on, by columns that lie side by side. Where the
+// columns run out, the last step overlaps the one before.
+template <size_t kRows>
+[[gnu::noinline]] void MultiplyWide(const Tile& tile, const Series& series, size_t row) {
+  const size_t count = tile.columns.count;
+  const size_t scale_step = tile.rows.k_stride;
+  const size_t step = tile.columns.k_stride;
+  const F32x4 ceiling = Splat(series.rectifier.ceiling);
+  const bool rectifies = series.rectifier.floor == 0;
+  const bool has_ceiling = series.rectifier.ceiling < Rectifier().ceiling;
+  LANEFOLD_NO_UNROLL
+  for (; row + kRows <= tile.rows.count; row += kRows) {
+    const float* const scales = tile.rows.At(row);
+    const size_t scales_apart = tile.rows.line_stride;
+    float* const output = tile.output + row * tile.row_stride;
+    const size_t outputs_apart = tile.row_stride;
+    LANEFOLD_NO_UNROLL
+    for (size_t done = 0; done < count; done += kWideColumns) {
+      const size_t column = std::min(done, count - kWideColumns);
+      F32x4 sums[4 * kRows] = {};
+      const float* scale = scales;
+      const float* across = tile.columns.data + column;
+      size_t left = tile.depth;
       LANEFOLD_NO_UNROLL
-      for (size_t k = depth; k > 0; --k, scale += rows.k_stride, across += columns.k_stride) {
-        for (size_t j = 0; j < 4; ++j) {
-          sums[j] = MultiplyAdd(LoadSplat(scale), Load(across + 4 * j), sums[j]);
+      do {
+        across = Opaque(across);
+        for (size_t i = 0; i < 4 * kRows; ++i) {
+          sums[i] = MultiplyAdd(LoadSplat(scale + i / 4 * scales_apart), Load(across + i % 4 * 4),
+                                sums[i]);
+        }
+        scale += scale_step;
+        across += step;
+      } while (--left > 0);
+      // Either way no sum is left as -0, which lets a plain maximum stand for Relu.
+      if (series.bias != nullptr) {
+        const float* const bias = Opaque(series.bias + column);
+        for (size_t i = 0; i < 4 * kRows; ++i)
+          sums[i] = sums[i] + DropSignOfZero(Load(bias + i % 4 * 4));
+      } else {
+        for (F32x4& sum : sums) sum = DropSignOfZero(sum);
+      }
+      if (rectifies) {
+        for (F32x4& sum : sums) sum = Max(sum, F32x4{});
+        if (has_ceiling) {
+          for (F32x4& sum : sums) sum = Min(sum, ceiling);
         }
       }
-      for (size_t j = 0; j < 4; ++j)
-        Store(output + row * row_stride + column + 4 * j, DropSignOfZero(sums[j]));
+      for (size_t i = 0; i < kRows; ++i) {
+        float* const to = Opaque(output + i * outputs_apart + column);
+        for (size_t j = 0; j < 4; ++j) Store(to + 4 * j, sums[4 * i + j]);
+      }
     }
   }
 }
@@ -59,16 +95,20 @@ LANEFOLD_INLINE void MultiplyDown(const Tile& tile, const Series series, size_t 
 
 void MultiplyDirectly(const Tile& tile, const Series& series) {
   const Lines& columns = tile.columns;
+  if (IsWide(columns)) {
+    Tile one = tile;
+    LANEFOLD_NO_UNROLL
+    for (size_t product = 0; product < series.count; ++product) {
+      MultiplyWide<2>(one, series, 0);
+      if (tile.rows.count % 2 != 0) MultiplyWide<1>(one, series, tile.rows.count - 1);
+      one.rows.data += series.rows_step;
+      one.columns.data += series.columns_step;
+      one.output += series.output_step;
+    }
+    return;
+  }
   size_t column = 0;
   if (columns.line_stride == 1) {
-    column = columns.count / 16 * 16;
-    for (size_t product = 0; column > 0 && product < series.count; ++product) {
-      Tile one = tile;
-      one.rows.data += product * series.rows_step;
-      one.columns.data += product * series.columns_step;
-      one.output += product * series.output_step;
-      MultiplyWide(one, column);
-    }
     for (; column + 4 <= columns.count; column += 4) {
       const float* const first = columns.data + column;
       MultiplyDown(tile, series, column, [&](size_t offset) { return Load(first + offset); });

@@ -84,6 +84,15 @@ struct Panel {
   F32x4 ceiling;
 };
 
+// A left operand whose rows all have their elements at the same offsets.
+struct Terms {
+  const float* const* rows;
+  const size_t* offsets;
+  size_t count;    // It may be zero.
+  size_t channel;  // Added to every offset.
+  bool lanewise;   // Whether each column has an element of its own. There are then four or eight.
+};
+
 struct Tile;
 struct Series;
 struct Streams;
@@ -99,11 +108,14 @@ struct Loops {
   void (*multiply_row)(const Panel&);
   // The sums of `multiply` for a full panel, without the products that the pairs leave out.
   void (*multiply_sparse)(const Panel&, const SparsePair*);
+  // The sums of `multiply` for up to eight columns, with other rows than the panel's.
+  void (*multiply_terms)(const Panel&, const Terms&);
   // Returns the time of one product in `multiply_sparse`, as a multiple of one in `multiply`.
   float (*sparse_cost)();
   // These are the loops that thin.h describes.
   void (*dots)(const Tile&);
   void (*scaled_sums)(const Tile&);
+  void (*interleaved)(const Tile&);
   void (*direct)(const Tile&, const Series&);
   void (*half_dots)(const Tile&);
   void (*streams)(Streams&, size_t depth);

@@ -19,7 +19,16 @@ constexpr size_t kTinyProduct = 512;
 constexpr size_t kShallow = 16;
 // The direct loops go over their operands several times, so these must stay in cache.
 constexpr TileLimits kDirectLimits = {64, 512};
+constexpr TileLimits kFlatLimits = {16, 2048};
 constexpr size_t kSeries = 32;
+
+constexpr size_t kLeastInterleaved = 64;
+
+// Whether the sums are so few that each product would wait for the one before.
+bool HasFewSums(size_t rows, size_t columns) {
+  return columns <= kInterleaved.columns &&
+         (rows == 1 || (rows <= kInterleaved.rows && rows * RoundUp(columns, 4) <= kPanelColumns));
+}
 
 // The matrices of the two operands that each product of the batch takes.
 LoopNest<2> BatchLoops(const MatMulShape& shape) {
@@ -46,8 +55,8 @@ struct Plan {
   bool swapped = false;  // Whether `thin` takes the columns for its rows.
 };
 
-// Chooses the loops. Dot products add in another order than the rest, so the choice of them must
-// depend on the shape alone, and never on `is_packed`.
+// Chooses the loops. Dot products and interleaved sums add in another order than the rest, so the
+// choice of them must depend on the shape alone, and never on `is_packed`.
 void ChooseMethod(Plan& plan, size_t depth, bool is_packed) {
   const bool swap = plan.columns.count < plan.rows.count;
   const Lines& few = swap ? plan.columns : plan.rows;
@@ -61,7 +70,12 @@ void ChooseMethod(Plan& plan, size_t depth, bool is_packed) {
   // chosen only if its inner loop is long enough to repay that.
   if (dense && suits_dots && few.count <= kDots.rows && depth >= 8 * few.count) {
     plan.thin = &kDots;
-  } else if (tiny || (!swap && !dense && few.count <= kScaledSums.rows && depth <= kShallow)) {
+  } else if (plan.columns.line_stride == 1 && HasFewSums(plan.rows.count, plan.columns.count) &&
+             depth >= kLeastInterleaved) {
+    plan.thin = &kInterleaved;
+    return;
+  } else if (tiny || (depth <= 6 && IsWide(plan.columns) && plan.columns.count >= 32) ||
+             (!swap && !dense && few.count <= kScaledSums.rows && depth <= kShallow)) {
     plan.direct = true;
   } else if (!dense && few.count <= (is_packed && !swap ? 1 : kScaledSums.rows) &&
              many.count >= 8 * few.count) {
@@ -95,10 +109,21 @@ Tile TileOf(const Plan& plan, const Part& part) {
           .accumulate = false};
 }
 
+// A part with several products has all the rows of each, so its rows are always consecutive.
+void Finish(const Plan& plan, const Part& part, const Epilogue& epilogue) {
+  const size_t width = plan.columns.count;
+  const size_t row = part.products.first * plan.rows.count + part.rows.first;
+  ApplyEpilogue(epilogue, part.output, row * width, part.products.size * part.rows.size, width,
+                part.columns);
+}
+
 void MultiplyDirect(const Plan& plan, const Loops& loops, const Part& part) {
   const Tile first = TileOf(plan, part);
   const Loop<2> inner = plan.batch.empty() ? Loop<2>{1, {}} : plan.batch.back();
   Series series = {0, inner.strides[0], inner.strides[1], plan.rows.count * plan.columns.count};
+  const SplitEpilogue split(part.epilogue);
+  series.bias = split.bias != nullptr ? split.bias + part.columns.first : nullptr;
+  series.rectifier = split.rectifier;
   for (size_t done = 0; done < part.products.size; done += series.count) {
     const size_t product = part.products.first + done;
     const Odometer<2> at(plan.batch, product);
@@ -110,6 +135,7 @@ void MultiplyDirect(const Plan& plan, const Loops& loops, const Part& part) {
     tile.output += done * series.output_step;
     loops.direct(tile, series);
   }
+  Finish(plan, part, IsWide(first.columns) ? split.rest : part.epilogue);
 }
 
 void MultiplyThin(const Plan& plan, const Loops& loops, const Part& part) {
@@ -231,6 +257,8 @@ MatMulShape MatMulShape::Of(const Tensor& a, bool transpose_a, const Tensor& b, 
           .transpose_b = transpose_b};
 }
 
+bool AddsInOrder(size_t m, size_t n) { return n > 2 && !matmul::HasFewSums(m, n); }
+
 void MatMul(const MatMulShape& shape, const float* a, const float* b, const float* packed_b,
             const Epilogue& epilogue, float* output, const matmul::Machine& machine,
             const float* half_b) {
@@ -247,24 +275,23 @@ void MatMul(const MatMulShape& shape, const float* a, const float* b, const floa
                      machine.loops, part);
     });
   }
-  TileLimits limits = plan.direct ? kDirectLimits : TileLimits{plan.thin->rows, plan.thin->columns};
+  TileLimits limits = plan.direct ? (shape.k <= 4 && shape.n > 512 ? kFlatLimits : kDirectLimits)
+                                  : TileLimits{plan.thin->rows, plan.thin->columns};
   if (plan.swapped) std::swap(limits.rows, limits.columns);
   const bool is_one_row = products * job.rows == 1 && !plan.swapped;
   const bool reads_halves = is_one_row && half_b != nullptr && SuitsHalves(a, shape.k);
   const Weights weights = {plan.columns, shape.k, packed_b, reads_halves ? half_b : nullptr};
   ForEachPart(job, limits, machine, [&](const Part& part) {
+    if (plan.direct) return MultiplyDirect(plan, machine.loops, part);
     if (plan.thin == &kScaledSums && (reads_halves || (is_one_row && packed_b != nullptr))) {
       MultiplyPackedRow(plan, weights, machine.loops, part);
     } else if (reads_halves && plan.thin == &kDots && shape.transpose_b &&
                part.depth.size == shape.k) {
       MultiplyHalfRow(plan, weights, machine.loops, part);
     } else {
-      (plan.direct ? MultiplyDirect : MultiplyThin)(plan, machine.loops, part);
+      MultiplyThin(plan, machine.loops, part);
     }
-    // A part with several products has all the rows of each, so its rows are always consecutive.
-    const size_t row = part.products.first * job.rows + part.rows.first;
-    ApplyEpilogue(part.epilogue, part.output, row * job.columns,
-                  part.products.size * part.rows.size, job.columns, part.columns);
+    Finish(plan, part, part.epilogue);
   });
 }
 

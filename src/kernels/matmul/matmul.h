@@ -37,6 +37,9 @@ void MatMul(const MatMulShape& shape, const float* a, const float* b, const floa
             const Epilogue& epilogue, float* output, const matmul::Machine& machine,
             const float* half_b = nullptr);
 
+// Whether MatMul is sure to add in the order of a strip, for operands that are not transposed.
+bool AddsInOrder(size_t m, size_t n);
+
 // The three tensors have one rank. The last two axes are a matrix, and the others broadcast.
 struct MatMulCommand {
   Input<float> a;

@@ -47,6 +47,34 @@ template <size_t kCount, size_t kSteps>
 
 }  // namespace
 
+void MultiplyInterleaved(const Tile& tile) {
+  const size_t scale_step = tile.rows.k_stride;
+  const size_t step = tile.columns.k_stride;
+  for (size_t row = 0; row < tile.rows.count; ++row) {
+    for (size_t column = 0; column < tile.columns.count; column += 4) {
+      const float* scale = tile.rows.At(row);
+      const float* across = tile.columns.At(column);
+      F32x4 sums[4] = {};
+      size_t left = tile.depth;
+      // A vector may run over into the next three rows of the matrix, so those are left for last.
+      LANEFOLD_NO_UNROLL
+      for (; left >= 7; left -= 4) {
+        for (F32x4& sum : sums) {
+          sum = MultiplyAdd(LoadSplat(scale), Load(across), sum);
+          scale += scale_step;
+          across += step;
+        }
+      }
+      F32x4 sum = (sums[0] + sums[1]) + (sums[2] + sums[3]);
+      LANEFOLD_NO_UNROLL
+      for (; left > 0; --left, scale += scale_step, across += step) {
+        sum = MultiplyAdd(LoadSplat(scale), LoadUpTo(across, tile.columns.count - column), sum);
+      }
+      Deliver(tile, row, column, DropSignOfZero(sum));
+    }
+  }
+}
+
 void MultiplyByScaledSums(const Tile& tile) {
   const size_t rows = tile.rows.count;
   Sums sums[kScaledSums.rows];

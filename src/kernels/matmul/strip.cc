@@ -5,10 +5,6 @@
 namespace lanefold::matmul {
 namespace {
 
-// Shorter runs do not suit dot products, which pay for a partly filled vector in each run and for
-// some shuffles at the end.
-constexpr size_t kLeastDotRun = 8;
-
 // A few rows would have to fetch more than a cache line in each round, and would wait for it.
 constexpr size_t kMostBytesPerRound = 64;
 
@@ -120,7 +116,7 @@ void Strip::MultiplyPanel(Range columns, Range chain, const float* weights) {
   PreparePanel(columns, chain, weights);
   if (skips_zeros_ && columns.size == kPanelColumns && IsFinite(weights, chain.size))
     return loops_.multiply_sparse(panel_, pairs_);
-  if (width_ > 2 || chain.size < kLeastDotRun * panel_.rows.runs) return loops_.multiply(panel_);
+  if (!takes_dots_ || chain.size < kLeastDotRun * panel_.rows.runs) return loops_.multiply(panel_);
 
   float dense[2 * kChain];
   LANEFOLD_NO_UNROLL
@@ -132,11 +128,10 @@ void Strip::MultiplyPanel(Range columns, Range chain, const float* weights) {
   loops_.multiply_narrow(panel_);
 }
 
-void Strip::FinishInCache() const {
-  const Activation activation = part_.epilogue.activation;
-  if (activation != Activation::kElu && activation != Activation::kSigmoid) return;
-  ApplyEpilogue({.activation = activation}, part_.output, offsets_[0], part_.rows.size, width_,
-                part_.columns);
+void Strip::MultiplyTerms(Range columns, Range chain, const Terms& terms, const float* weights) {
+  RepeatLastRow(offsets_, part_.rows.size);
+  PreparePanel(columns, chain, weights);
+  loops_.multiply_terms(panel_, terms);
 }
 
 }  // namespace lanefold::matmul

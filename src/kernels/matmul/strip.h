@@ -14,12 +14,25 @@ namespace lanefold::matmul {
 
 inline constexpr TileLimits kStripLimits = {kStripRows, 32 * kPanelColumns};
 
+// Shorter runs do not suit dot products, which pay for a partly filled vector in each run and for
+// some shuffles at the end.
+inline constexpr size_t kLeastDotRun = 8;
+
+// Applies Elu or Sigmoid, which the loops leave out. The arguments are those of ApplyEpilogue.
+inline void FinishInCache(const Epilogue& epilogue, float* output, size_t start, size_t rows,
+                          size_t row_stride, Range channels) {
+  const Activation activation = epilogue.activation;
+  if (activation != Activation::kElu && activation != Activation::kSigmoid) return;
+  ApplyEpilogue({.activation = activation}, output, start, rows, row_stride, channels);
+}
+
 // One product's share of a part, which must lie within kStripLimits.
 class Strip {
  public:
-  // `width` is the whole product's.
-  Strip(const Loops& loops, const Part& part, size_t width)
-      : loops_(loops), part_(part), width_(width) {}
+  // `width` is the whole product's. Up to two columns may be multiplied as dot products, unless the
+  // sums must be `in_order`.
+  Strip(const Loops& loops, const Part& part, size_t width, bool in_order = false)
+      : loops_(loops), part_(part), width_(width), takes_dots_(width <= 2 && !in_order) {}
 
   // Maps `count` rows of the strip, from `row` on, to the rows of the output that start at
   // `output_row` and lie `step` apart. With an epilogue of Elu or Sigmoid, all the rows must be
@@ -46,8 +59,12 @@ class Strip {
         MultiplyPanel(columns, chain, weights(columns, chain, buffer));
       }
     });
-    FinishInCache();
+    FinishInCache(part_.epilogue, part_.output, offsets_[0], part_.rows.size, width_,
+                  part_.columns);
   }
+
+  // Does one step of Multiply, for up to eight columns. FinishInCache is left to the caller.
+  void MultiplyTerms(Range columns, Range chain, const Terms& terms, const float* weights);
 
   // Writes zeros instead, for a part of no depth.
   void Clear() const;
@@ -59,11 +76,11 @@ class Strip {
   void MultiplyRow(Range columns, Range chain, const Lines& weights);
   void PreparePanel(Range columns, Range chain, const float* weights);
   void PrepareEpilogue(Range columns);
-  void FinishInCache() const;
 
   const Loops& loops_;
   const Part& part_;
   size_t width_;
+  bool takes_dots_;
   Panel panel_;
   size_t offsets_[kStripRows];
   size_t rounds_;  // Of one full panel.

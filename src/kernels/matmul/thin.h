@@ -6,6 +6,7 @@
 
 #include "src/base/inner_loop.h"
 #include "src/base/simd.h"
+#include "src/kernels/matmul/epilogue.h"
 #include "src/kernels/matmul/lines.h"
 #include "src/kernels/matmul/loops.h"
 
@@ -31,13 +32,17 @@ struct Method {
 };
 
 // These two methods are for a few rows. Dot products need each column to be dense, and sums of
-// scaled vectors need the columns to lie side by side. Only dot products add in another order than
+// scaled vectors need the columns to lie side by side. Dot products add in another order than
 // the general loops: each of four lanes takes a quarter of the depth. Their limit on the depth
 // leaves room in the chain for adding up the lanes and the last few products.
 inline constexpr Method kDots = {10, 256, 1000, &Loops::dots};
 inline constexpr Method kScaledSums = {8, 1024, kChain, &Loops::scaled_sums};
 void MultiplyByDots(const Tile& tile);
 void MultiplyByScaledSums(const Tile& tile);
+
+// This is for a few rows by a few columns that lie side by side. Four sums take turns along k.
+inline constexpr Method kInterleaved = {4, 28, kDots.depth, &Loops::interleaved};
+void MultiplyInterleaved(const Tile& tile);
 
 // The sums of MultiplyByDots for one dense row, and a depth that is a multiple of 8. The columns
 // are halves, and their stride counts floats.
@@ -65,9 +70,17 @@ struct Series {
   size_t rows_step;
   size_t columns_step;
   size_t output_step;
+  // These are applied only to columns that are wide. The bias starts at the tile's first column.
+  const float* bias = nullptr;
+  Rectifier rectifier = {};
 };
 
-// Multiplies tiny matrices, or a few rows of little depth. The rows of the output must be dense,
+inline constexpr size_t kWideColumns = 16;
+inline bool IsWide(const Lines& columns) {
+  return columns.line_stride == 1 && columns.count >= kWideColumns;
+}
+
+// Multiplies tiny matrices, or those of little depth. The rows of the output must be dense,
 // and it always overwrites them.
 void MultiplyDirectly(const Tile& tile, const Series& series);
 

@@ -7,9 +7,6 @@
 namespace lanefold::matmul {
 namespace {
 
-// A greater depth is cut into segments, which are multiplied as separate tasks and then added in
-// float64.
-constexpr size_t kSegment = 64 * kChain;
 // Small tiles share a task until it has about this many multiplications.
 constexpr uint64_t kTaskWork = 1 << 18;
 // With fewer tasks than this for each thread, some would idle at the end.

@@ -12,6 +12,10 @@
 
 namespace lanefold::matmul {
 
+// A greater depth is cut into segments, which are multiplied as separate tasks and then added in
+// float64.
+inline constexpr size_t kSegment = 64 * kChain;
+
 // What a product runs on.
 struct Machine {
   Loops loops;
