@@ -54,6 +54,11 @@ void ForEachShape(Visit visit) {
     shape.window.width = RandomAxis(random, 9, 4);
     if (i == 1) shape = {1, 29, {{}, SameAxis(12, 11, 4), SameAxis(14, 12, 3)}};
     if (i == 2) shape = {1, 5, {{}, SameAxis(2, 2), SameAxis(400, 300, 90)}};
+    // Sequences, narrow pictures and batches of tiny ones, in several blocks.
+    if (i == 3) shape = {2, 1, {{}, SameAxis(9000, 5), {}}};
+    if (i == 5) shape = {1, 3, {{}, SameAxis(1500, 3, 2), SameAxis(3, 2)}};
+    if (i == 6) shape = {700, 2, {{}, SameAxis(3, 3), SameAxis(2, 2)}};
+    if (i == 7) shape = {9, 48, {{}, SameAxis(4, 3), SameAxis(3, 3, 2)}};
     SCOPED_TRACE(Describe(shape.window) + std::to_string(shape.channels));
     visit(shape, random);
   }
@@ -185,11 +190,14 @@ TEST(Pool, TakesMeansOfWhatIsNotPadding) {
 }
 
 TEST(Pool, KeepsAMeanAccurateAndInRange) {
-  for (const auto& [height, width] : {std::pair<size_t, size_t>{2, 2}, {300, 30}, {1, 9000}}) {
+  for (const auto& [height, width] :
+       {std::pair<size_t, size_t>{2, 2}, {300, 30}, {1, 9000}, {40000, 1}}) {
     const PoolShape shape = {
-        1, 1, {{}, {.extent = height, .taps = height}, {.extent = width, .taps = width}}};
+        2, 1, {{}, {.extent = height, .taps = height}, {.extent = width, .taps = width}}};
     for (const float value : {0.1f, 3e38f}) {
-      EXPECT_NEAR(Pooled(PoolOp::kMean, shape, Floats(height * width, value))[0] / value, 1, 5e-7);
+      for (const float mean : Pooled(PoolOp::kMean, shape, Floats(2 * height * width, value))) {
+        EXPECT_NEAR(mean / value, 1, 5e-7);
+      }
     }
   }
 }

@@ -1,7 +1,9 @@
 #include "src/kernels/pool/pool.h"
 
 #include <algorithm>
+#include <span>
 #include <type_traits>
+#include <utility>
 
 #include "src/base/f64x4.h"
 #include "src/kernels/pool/walk.h"
@@ -10,48 +12,39 @@ namespace lanefold {
 namespace pooling {
 namespace {
 
-// The longest float32 chains of a mean: of a whole window, and of one of its rows.
+// The longest float32 chains of a mean: of a whole window, and of a part of a larger one.
 constexpr size_t kMaxWindowChain = 64;
-constexpr size_t kMaxRowChain = 256;
+constexpr size_t kMaxPartChain = 32;
+// The hasty loops take the taps from a list on the stack.
+constexpr size_t kMaxListedTaps = 1 << 15;
 
-size_t Divisor(const Run& run) { return std::max<size_t>(1, run.taps()); }
+struct Pooling {
+  const void* input;
+  size_t input_size;
+  void* output;
+  // The op's FoldCarefully.
+  void (*carefully)(const Run& run, const Pooling& pooling, size_t shift, size_t offset,
+                    size_t count);
+};
 
-// A fold takes one window of four channels. It is made once for a run, and copied for each window.
+size_t Divisor(const Run& run) { return std::max<size_t>(1, run.taps); }
 
 template <class T>
 struct MaxFold {
-  using Lane = T;
-  static constexpr bool kTuned = std::is_same_v<T, float>;
   Vec<T> best;
 
-  explicit MaxFold(const Run& run) : best(Pinned(Lowest<T>(run))) {}
+  explicit MaxFold(const Run& run) : best(Splat(Lowest<T>(run))) {}
   void Add(Vec<T> x) { best = Larger(best, x); }
-  void EndRow() {}
   Vec<T> Result() const { return best; }
-};
-
-struct ShortMeanFold {
-  using Lane = float;
-  static constexpr bool kTuned = true;
-  F32x4 count;
-  F32x4 sum{};
-
-  explicit ShortMeanFold(const Run& run) : count(Splat(static_cast<float>(Divisor(run)))) {}
-  void Add(F32x4 x) { sum = sum + x; }
-  void EndRow() {}
-  F32x4 Result() const { return sum / count; }
 };
 
 template <class T>
 struct WideMeanFold {
-  using Lane = T;
-  static constexpr bool kTuned = false;
   F64x2 count;
   F64x4 sum{};
 
   explicit WideMeanFold(const Run& run) : count(Splat(static_cast<double>(Divisor(run)))) {}
   void Add(Vec<T> x) { sum = sum + ToDouble(x); }
-  void EndRow() {}
   Vec<T> Result() const {
     const F64x4 mean = sum / F64x4{count, count};
     if constexpr (std::is_same_v<T, float>) {
@@ -63,100 +56,215 @@ struct WideMeanFold {
   }
 };
 
-struct RowwiseMeanFold {
-  using Lane = float;
-  static constexpr bool kTuned = true;
-  WideMeanFold<float> rows;
-  F32x4 sum{};
-
-  explicit RowwiseMeanFold(const Run& run) : rows(run) {}
-  void Add(F32x4 x) { sum = sum + x; }
-  void EndRow() {
-    rows.Add(sum);
-    sum = Splat(0.0f);
+// Folds the windows of `count` neighbouring outputs, a vector at a time. The offsets count from
+// those of the run. It is right for any values, and safe at the very end of the input.
+template <template <class> class Fold, class T>
+[[gnu::noinline]] void FoldCarefully(const Run& run, const Pooling& pooling, size_t shift,
+                                     size_t offset, size_t count) {
+  const Source<T> input = {static_cast<const T*>(pooling.input), pooling.input_size};
+  T* const to = static_cast<T*>(pooling.output) + run.output + offset;
+  const Fold<T> empty(run);
+  LANEFOLD_NO_UNROLL
+  for (size_t i = 0; i < count; i += 4) {
+    Fold<T> fold = empty;
+    run.ForEachTap(shift, i,
+                   [&](size_t at, size_t) LANEFOLD_INLINE_LAMBDA { fold.Add(input.At(at)); });
+    StoreUpTo(to + i, fold.Result(), count - i);
   }
-  F32x4 Result() const { return rows.Result(); }
+}
+
+// The bytes from a window's first tap to each of its taps.
+using Taps = std::span<const size_t>;
+
+// The vectors that a step folds together: `kPieces` pieces, `gap` bytes apart, of `kWidth` each.
+template <size_t kPieces, size_t kWidth>
+struct Step {
+  static constexpr size_t kVectors = kPieces * kWidth;
+  const uint8_t* first;
+  size_t gap;
+
+  // Calls `visit(i, x)` with each vector of one tap.
+  template <class Visit>
+  LANEFOLD_INLINE void Read(size_t tap, Visit visit) const {
+    for (size_t piece = 0; piece < kPieces; ++piece) {
+      const auto* from = reinterpret_cast<const float*>(Opaque(Opaque(first + tap) + piece * gap));
+      for (size_t i = 0; i < kWidth; ++i) visit(piece * kWidth + i, Load(from + 4 * i));
+    }
+  }
+
+  // The same for each of some taps, of which there is at least one. The first gives `values`.
+  template <class Visit>
+  LANEFOLD_INLINE void Fold(Taps taps, F32x4* values, Visit visit) const {
+    Read(taps[0], [&](size_t i, F32x4 x) LANEFOLD_INLINE_LAMBDA { values[i] = x; });
+    LANEFOLD_NO_UNROLL
+    for (const size_t tap : taps.subspan(1)) Read(tap, visit);
+  }
+
+  LANEFOLD_INLINE void Sum(Taps taps, F32x4* sums) const {
+    Fold(taps, sums, [&](size_t i, F32x4 x) LANEFOLD_INLINE_LAMBDA { sums[i] = sums[i] + x; });
+  }
 };
 
-// A step takes four vectors along the channels of one pixel, or one vector in each of four pixels,
-// or a single vector. Only the last kind is safe at the very end of the input.
-enum class Step : uint8_t { kChannels, kPixels, kOne };
+template <size_t kCount>
+LANEFOLD_INLINE F32x4 Total(const F32x4* vectors) {
+  if constexpr (kCount == 1) {
+    return vectors[0];
+  } else {
+    return Total<kCount / 2>(vectors) + Total<kCount / 2>(vectors + kCount / 2);
+  }
+}
 
-// Folds some channels of some of a run's pixels. The ranges must be whole numbers of steps, except
-// that the last vector of channels may be partly filled.
-template <class Fold, Step kStep, class T = typename Fold::Lane>
-[[gnu::noinline]] void FoldBlock(const Run run, const Source<T> input, T* output, Range pixels,
-                                 Range channels) {
-  constexpr size_t kVectors = kStep == Step::kOne ? 1 : 4;
-  const size_t input_gap = kStep == Step::kChannels ? 4 : run.stride;
-  const size_t output_gap = kStep == Step::kChannels ? 4 : run.channels;
-  const size_t end = channels.first + channels.size;
-  const Fold empty(run);
-  LANEFOLD_NO_UNROLL
-  for (size_t pixel = pixels.first; pixel < pixels.first + pixels.size;
-       pixel += kStep == Step::kPixels ? 4 : 1) {
+// A hasty fold puts a step's results in `values`. They are right unless it returns a NaN.
+
+// Max keeps a NaN of the first tap. Sums find a later one in half the instructions that it would
+// take to keep it.
+struct HastyMax {
+  explicit HastyMax(const Run& /*run*/) {}
+
+  template <class Step>
+  LANEFOLD_INLINE F32x4 operator()(Step step, Taps taps, F32x4* values) const {
+    F32x4 sums[4] = {};
+    step.Fold(taps, values, [&](size_t i, F32x4 x) LANEFOLD_INLINE_LAMBDA {
+      values[i] = Max(values[i], x);
+      sums[i] = sums[i] + x;
+    });
+    return Total<4>(sums);
+  }
+};
+
+// A float32 sum may overflow where the mean would not.
+struct ShortMean {
+  F32x4 count;
+
+  explicit ShortMean(const Run& run) : count(Splat(static_cast<float>(run.taps))) {}
+
+  template <class Step>
+  LANEFOLD_INLINE F32x4 operator()(Step step, Taps taps, F32x4* values) const {
+    step.Sum(taps, values);
+    const F32x4 total = Total<Step::kVectors>(values);
+    for (size_t i = 0; i < Step::kVectors; ++i) values[i] = values[i] / count;
+    return total - total;
+  }
+};
+
+struct LongMean {
+  WideMeanFold<float> empty;
+
+  explicit LongMean(const Run& run) : empty(run) {}
+
+  template <class Step>
+  LANEFOLD_INLINE F32x4 operator()(Step step, Taps taps, F32x4* values) const {
+    WideMeanFold<float> folds[] = {empty, empty, empty, empty};
     LANEFOLD_NO_UNROLL
-    for (size_t channel = channels.first; channel < end;
-         channel += kStep == Step::kChannels ? 16 : 4) {
-      Fold folds[] = {empty, empty, empty, empty};
-      const auto add = [&](size_t at, size_t) LANEFOLD_INLINE_LAMBDA {
-        if constexpr (kStep == Step::kOne) return folds[0].Add(input.At(at));
-        const T* const from = Opaque(input.data + at);
-        for (size_t i = 0; i < 4; ++i) folds[i].Add(Load(from + i * input_gap));
-      };
-      run.ForEachTap(pixel * run.stride, channel, add, [&]() LANEFOLD_INLINE_LAMBDA {
-        for (size_t i = 0; i < kVectors; ++i) folds[i].EndRow();
-      });
-      T* const to = Opaque(output + run.output + pixel * run.channels + channel);
-      const size_t lanes = kStep == Step::kChannels ? 4 : end - channel;
-      for (size_t i = 0; i < kVectors; ++i)
-        StoreUpTo(to + i * output_gap, folds[i].Result(), lanes);
+    for (size_t first = 0; first < taps.size(); first += kMaxPartChain) {
+      step.Sum(taps.subspan(first, std::min(kMaxPartChain, taps.size() - first)), values);
+      for (size_t i = 0; i < 4; ++i) folds[i].Add(values[i]);
+    }
+    for (size_t i = 0; i < 4; ++i) values[i] = folds[i].Result();
+    const F32x4 total = Total<4>(values);
+    return total - total;
+  }
+};
+
+// Evenly spaced pieces of a run.
+struct Line {
+  size_t count;
+  size_t stride;
+  size_t output_stride;
+};
+
+// Pieces of `lanes` channels each, from `channel` on.
+struct Grid {
+  size_t channel;
+  size_t lanes;
+  Line outer;
+  Line inner;
+};
+
+// A step takes its pieces along the inner line. The last may overlap the one before, and in too
+// short a line a step takes one piece several times.
+template <class Fold, size_t kPieces, size_t kWidth>
+[[gnu::noinline]] void FoldGrid(const Run& run, const Pooling& pooling, const Taps taps,
+                                const Grid& grid) {
+  const auto [channel, lanes, outer, inner] = grid;
+  const float* const input = static_cast<const float*>(pooling.input) + run.input;
+  float* const output = static_cast<float*>(pooling.output) + run.output;
+  const size_t taken = inner.count < kPieces ? 1 : kPieces;
+  const size_t gap = taken < kPieces ? 0 : inner.stride;
+  const size_t output_gap = taken < kPieces ? 0 : inner.output_stride;
+  const Fold fold(run);
+  LANEFOLD_NO_UNROLL
+  for (size_t line = 0; line < outer.count; ++line) {
+    const float* from = input + channel + line * outer.stride;
+    float* to = output + channel + line * outer.output_stride;
+    LANEFOLD_NO_UNROLL
+    for (size_t left = inner.count;;) {
+      F32x4 values[kPieces * kWidth];
+      const F32x4 doubts =
+          fold(Step<kPieces, kWidth>{reinterpret_cast<const uint8_t*>(from), gap * sizeof(float)},
+               taps, values);
+      for (size_t piece = 0; piece < kPieces; ++piece) {
+        float* const at = Opaque(to + piece * output_gap);
+        for (size_t i = 0; i < kWidth; ++i) {
+          StoreUpTo(at + 4 * i, values[piece * kWidth + i], kWidth > 1 ? 4 : lanes);
+        }
+      }
+      if (AnyBitSet(doubts != doubts)) [[unlikely]] {
+        LANEFOLD_NO_UNROLL
+        for (size_t piece = 0; piece < taken; ++piece) {
+          pooling.carefully(run, pooling, static_cast<size_t>(from - input) + piece * gap,
+                            static_cast<size_t>(to - output) + piece * output_gap, lanes);
+        }
+      }
+      left -= taken;
+      if (left == 0) break;
+      const size_t advance = kPieces == 1 ? 1 : std::min(left, taken);
+      left += taken - advance;
+      from += advance * inner.stride;
+      to += advance * inner.output_stride;
     }
   }
 }
 
-template <class Fold, class T>
-void FoldRun(const Run& run, Source<T> input, T* output) {
-  Range pixels = {0, run.pixels};
-  Range channels = {0, run.channels};
-  if constexpr (Fold::kTuned) {
-    channels = {run.channels - run.channels % 16, run.channels % 16};
-    if (channels.first > 0) {
-      FoldBlock<Fold, Step::kChannels>(run, input, output, pixels, {0, channels.first});
-    }
-    if (channels.size == 0) return;
-    // A partly filled vector reads up to three lanes from later pixels. At the end of the input
-    // there are none, so the last pixels are left to the loop that checks its bounds.
-    const size_t spared = run.End() + 3 > input.size ? std::min<size_t>(3, run.pixels) : 0;
-    pixels.first = (run.pixels - spared) / 4 * 4;
-    pixels.size -= pixels.first;
-    if (pixels.first > 0) {
-      FoldBlock<Fold, Step::kPixels>(run, input, output, {0, pixels.first}, channels);
-    }
-  }
-  if (pixels.size > 0) FoldBlock<Fold, Step::kOne>(run, input, output, pixels, channels);
-}
+using GridLoop = void (*)(const Run&, const Pooling&, Taps, const Grid&);
 
-bool AllFinite(const float* values, size_t count) {
-  F32x4 flaws = {};
-  for (size_t i = 0; i < count; i += 4) {
-    const F32x4 x = LoadUpTo(values + i, count - i);
-    flaws = flaws | (x - x);
-  }
-  return !AnyBitSet(flaws);
-}
+// For pieces of 16 channels, and of up to 4. Only a short mean has the registers for two of 16.
+template <class Fold>
+constexpr GridLoop kGridLoops[] = {FoldGrid < Fold, std::is_same_v<Fold, ShortMean> ? 2 : 1, 4 >,
+                                   FoldGrid<Fold, 4, 1>};
 
-void MeanOfRun(const Run& run, Source<float> input, float* output) {
-  if (run.width <= kMaxRowChain) {
-    if (run.taps() <= kMaxWindowChain) {
-      FoldRun<ShortMeanFold>(run, input, output);
-    } else {
-      FoldRun<RowwiseMeanFold>(run, input, output);
-    }
-    // A float32 sum may overflow where the mean would not.
-    if (AllFinite(output + run.output, run.pixels * run.channels)) return;
+// Returns how many of the run's pixels it has done. A vector of fewer than four channels reads
+// lanes from later pixels, so at the end of the input it leaves the last few.
+size_t FoldHastily(const Run& run, const Pooling& pooling, const GridLoop* loops) {
+  if (run.taps == 0 || run.taps > kMaxListedTaps) return 0;
+  size_t taps[kMaxListedTaps];
+  size_t* next = taps;
+  run.ForEachTap(0, 0, [&](size_t at, size_t) { *next++ = (at - run.input) * sizeof(float); });
+  const size_t last_tap = run.input + next[-1] / sizeof(float);
+  const size_t channels = run.channels;
+  Line pixels = {run.pixels, run.stride, run.output_stride};
+  while (pixels.count > 0 && channels < 4 &&
+         last_tap + (pixels.count - 1) * run.stride + 4 > pooling.input_size) {
+    --pixels.count;
   }
-  FoldRun<WideMeanFold<float>>(run, input, output);
+  const auto fold = [&](size_t first, size_t lanes, size_t count) __attribute__((noinline)) {
+    if (count == 0 || pixels.count == 0) return;
+    Grid grid = {first, lanes, {count, lanes, lanes}, pixels};
+    const bool is_wide = lanes == 16;
+    if (count >= pixels.count || (is_wide && count >= 4)) std::swap(grid.outer, grid.inner);
+    loops[is_wide ? 0 : 1](run, pooling, {taps, next}, grid);
+  };
+  // What is left after whole pieces of 16 ends at the last channel, and so may overlap them.
+  const size_t lanes = std::min<size_t>(channels, 4);
+  const size_t rest = DivideRoundingUp(channels % 16, 4);
+  fold(0, 16, channels / 16);
+  if (rest * lanes <= channels) {
+    fold(channels - rest * lanes, lanes, rest);
+  } else {
+    fold(0, 4, rest - 1);
+    fold(channels - 4, 4, 1);
+  }
+  return pixels.count;
 }
 
 // Shares out `kVectors` whole vectors of an output's gradient, or one of `lanes`.
@@ -164,7 +272,7 @@ template <size_t kVectors>
 LANEFOLD_INLINE void Share(const Run& run, size_t pixel, size_t channel, size_t lanes, F32x4 count,
                            const float* dy, float* dx) {
   F32x4 shares[kVectors];
-  dy += run.output + pixel * run.channels + channel;
+  dy += run.output + pixel * run.output_stride + channel;
   for (size_t i = 0; i < kVectors; ++i) shares[i] = LoadUpTo(dy + 4 * i, lanes) / count;
   run.ForEachTap(pixel * run.stride, channel, [&](size_t at, size_t) LANEFOLD_INLINE_LAMBDA {
     float* const to = Opaque(dx + at);
@@ -209,17 +317,21 @@ bool PoolCommand::Check() const { return PoolShape::Fits(input, taps, window, ou
 void PoolCommand::Run(const Context& context) const {
   using namespace pooling;
   const PoolShape shape = PoolShape::Of(input, taps, window, output);
-  const Source<float> floats = InputOf<float>(shape, input.data());
-  const Source<int32_t> integers = InputOf<int32_t>(shape, input.data());
+  const bool is_float = input.dtype == DType::kFloat32;
+  const bool is_mean = op == PoolOp::kMean;
+  constexpr decltype(Pooling::carefully) kCarefulLoops[2][2] = {
+      {FoldCarefully<MaxFold, int32_t>, FoldCarefully<WideMeanFold, int32_t>},
+      {FoldCarefully<MaxFold, float>, FoldCarefully<WideMeanFold, float>}};
+  const Pooling pooling = {input.data(), input.size, output.data(),
+                           kCarefulLoops[is_float][is_mean]};
   const auto loop = [&](const pooling::Run& pixels) {
     const pooling::Run run = pixels.Joined();
-    if (input.dtype == DType::kFloat32) {
-      if (op == PoolOp::kMean) return MeanOfRun(run, floats, static_cast<float*>(output.data()));
-      return FoldRun<MaxFold<float>>(run, floats, static_cast<float*>(output.data()));
+    const GridLoop* const means =
+        run.taps <= kMaxWindowChain ? kGridLoops<ShortMean> : kGridLoops<LongMean>;
+    size_t pixel = is_float ? FoldHastily(run, pooling, is_mean ? means : kGridLoops<HastyMax>) : 0;
+    for (; pixel < run.pixels; ++pixel) {
+      pooling.carefully(run, pooling, pixel * run.stride, pixel * run.output_stride, run.channels);
     }
-    auto* const to = static_cast<int32_t*>(output.data());
-    if (op == PoolOp::kMean) return FoldRun<WideMeanFold<int32_t>>(run, integers, to);
-    FoldRun<MaxFold<int32_t>>(run, integers, to);
   };
   ForEachRun(shape, loop, context.pool);
 }

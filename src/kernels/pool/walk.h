@@ -12,80 +12,71 @@
 
 namespace lanefold::pooling {
 
-// The elements from one tap to the next, along each axis.
-struct Steps {
-  size_t depth;
-  size_t height;
-  size_t width;
+// One of the nested loops over a window's taps. After each turn, it adds its jumps to the offsets
+// where the loops within it have stopped. A jump backwards has wrapped.
+struct TapLoop {
+  size_t count;
+  size_t input_jump;
+  size_t weight_jump;
 };
 
-// Neighbouring outputs of one row, whose windows are clipped alike. Offsets are those of channel 0.
+// Evenly spaced outputs whose windows are clipped alike. They may follow each other along any axis,
+// even the batch. Offsets are those of channel 0.
 struct Run {
   size_t pixels;
   size_t channels;
   size_t output;
-  size_t input;    // Of the first output's first tap.
-  size_t stride;   // From there to the next output's.
-  size_t weight;   // Of that tap, in a filter.
-  size_t picture;  // Where the input's current picture starts.
-  // The window has this many taps inside the input, along each axis. If it has none, `depth` is
-  // zero.
-  size_t depth;
-  size_t height;
-  size_t width;
-  Steps input_steps;
-  Steps weight_steps;
+  size_t output_stride;
+  size_t input;      // Of the first output's first tap.
+  size_t stride;     // From there to the next output's.
+  size_t weight;     // Of the first tap, in a filter.
+  size_t taps;       // How many of a window's are inside the input. There may be none.
+  TapLoop loops[3];  // Innermost first.
 
-  size_t taps() const { return depth * height * width; }
-
-  // Returns the offset just past the last element that the run reads, if it reads any.
-  size_t End() const {
-    return input + (pixels - 1) * stride + (depth - 1) * input_steps.depth +
-           (height - 1) * input_steps.height + (width - 1) * input_steps.width + channels;
-  }
-
-  // If the windows are one pixel apart, returns the run as a single pixel with all their channels,
-  // which fills the vectors better. That is valid only for an op without weights.
+  // If the windows and their outputs are one pixel apart, returns the run as a single pixel with
+  // all their channels, which fills the vectors better. That is valid only for an op without
+  // weights.
   Run Joined() const {
     Run run = *this;
-    if (stride == channels) {
+    if (stride == channels && output_stride == channels) {
       run.channels *= pixels;
       run.pixels = 1;
     }
     return run;
   }
 
-  // Calls `visit(input, weight)` with each tap's offsets, in rising order, and `end_row` after each
-  // row of them. `shift` is added to the former, and `channel` to both.
-  template <class Visit, class EndRow>
-  LANEFOLD_INLINE void ForEachTap(size_t shift, size_t channel, Visit visit, EndRow end_row) const {
+  // Calls `visit(input, weight)` with each tap's offsets, in rising order. `shift` is added to the
+  // former, and `channel` to both.
+  template <class Visit>
+  LANEFOLD_INLINE void ForEachTap(size_t shift, size_t channel, Visit visit) const {
+    size_t at = input + shift + channel;
+    size_t tap = weight + channel;
+    const auto jump = [&](const TapLoop& loop) LANEFOLD_INLINE_LAMBDA {
+      at += loop.input_jump;
+      tap += loop.weight_jump;
+    };
     LANEFOLD_NO_UNROLL
-    for (size_t d = 0; d < depth; ++d) {
-      size_t h = 0;
+    for (size_t planes = loops[2].count; planes > 0; --planes) {
+      size_t rows = loops[1].count;
       LANEFOLD_NO_UNROLL
       do {
-        size_t at = input + shift + channel + d * input_steps.depth + h * input_steps.height;
-        size_t tap = weight + channel + d * weight_steps.depth + h * weight_steps.height;
-        size_t left = width;
+        size_t columns = loops[0].count;
         LANEFOLD_NO_UNROLL
         do {
           visit(at, tap);
-          at += input_steps.width;
-          tap += weight_steps.width;
-        } while (--left > 0);
-        end_row();
-      } while (++h < height);
+          jump(loops[0]);
+        } while (--columns > 0);
+        jump(loops[1]);
+      } while (--rows > 0);
+      jump(loops[2]);
     }
-  }
-  template <class Visit>
-  LANEFOLD_INLINE void ForEachTap(size_t shift, size_t channel, Visit visit) const {
-    ForEachTap(shift, channel, visit, [] {});
   }
 };
 
 using Loop = FunctionRef<void(const Run&)>;
 
-// Calls `loop`, which writes outputs, for every run. Without a pool, the runs come in order.
+// Calls `loop`, which writes outputs, for every run. Without a pool, the shape alone fixes
+// their order.
 void ForEachRun(const PoolShape& shape, Loop loop, ThreadPool* pool);
 
 // Clears `dx`, and calls `loop`, which adds to it, for every run. The runs of one picture are taken
@@ -123,7 +114,7 @@ using lanefold::StoreUpTo;
 template <class T>
 T Lowest(const Run& run) {
   if constexpr (std::numeric_limits<T>::has_infinity) return -std::numeric_limits<T>::infinity();
-  return run.depth == 0 ? 0 : std::numeric_limits<T>::min();
+  return run.taps == 0 ? 0 : std::numeric_limits<T>::min();
 }
 
 // Returns the larger value. A NaN in `x` sets every bit of the result, which is a NaN that later

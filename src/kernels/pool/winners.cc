@@ -1,5 +1,8 @@
 #include "src/kernels/pool/winners.h"
 
+#include <algorithm>
+#include <span>
+
 #include "src/kernels/pool/walk.h"
 
 namespace lanefold {
@@ -59,7 +62,7 @@ template <Label kLabel, class T, class Finish>
         if (contest.filter.data != nullptr) x = x + contest.filter.At(weight);
         leader.Meet(x, LabelOf(kLabel == Label::kInput ? at : weight), ties_win);
       });
-      finish(run.output + pixel * run.channels + channel, run.channels - channel, leader.best,
+      finish(run.output + pixel * run.output_stride + channel, run.channels - channel, leader.best,
              leader.label);
     }
   }
@@ -67,16 +70,15 @@ template <Label kLabel, class T, class Finish>
 
 template <class T>
 void WriteWinners(const PoolShape& shape, const void* input, const void* filter, T* output,
-                  int32_t* indices, IndexOrigin origin, ThreadPool* pool) {
+                  int32_t* indices, ThreadPool* pool) {
   const Contest<T> contest = ContestOf<T>(shape, input, filter, Tie::kFirst);
   const auto loop = [&](const Run& run) {
-    const I32x4 start = LaneNumbers() - LabelOf(origin == IndexOrigin::kBatch ? 0 : run.picture);
-    const I32x4 none = Splat(run.depth == 0 ? -1 : 0);
-    FindWinners<Label::kInput>(contest, run, 0,
+    const I32x4 none = Splat(run.taps == 0 ? -1 : 0);
+    FindWinners<Label::kInput>(contest, filter != nullptr ? run : run.Joined(), 0,
                                [=](size_t at, size_t lanes, Vec<T> best, I32x4 labels) {
                                  StoreUpTo(output + at, best, lanes);
                                  if (indices != nullptr)
-                                   StoreUpTo(indices + at, (labels + start) | none, lanes);
+                                   StoreUpTo(indices + at, (labels + LaneNumbers()) | none, lanes);
                                });
   };
   ForEachRun(shape, loop, pool);
@@ -93,7 +95,7 @@ LANEFOLD_INLINE void Scatter(const float* dy, size_t lanes, I32x4 labels, Total*
 template <Label kLabel, class Total>
 void AddToWinners(const Contest<float>& contest, const Run& run, size_t first, const float* dy,
                   Total* totals) {
-  if (run.depth == 0 || first == run.channels) return;
+  if (run.taps == 0 || first == run.channels) return;
   FindWinners<kLabel>(contest, run, first, [=](size_t at, size_t lanes, F32x4, I32x4 labels) {
     Scatter(dy + at, lanes, labels, totals);
   });
@@ -103,7 +105,7 @@ void AddToWinners(const Contest<float>& contest, const Run& run, size_t first, c
 // It returns the number of channels that it has done.
 [[gnu::noinline]] size_t AddToFirstMaxima(const float* input, const Run run, const float* dy,
                                           float* dx) {
-  const size_t channels = run.depth == 0 ? 0 : run.channels - run.channels % 16;
+  const size_t channels = run.taps == 0 ? 0 : run.channels - run.channels % 16;
   const F32x4 lowest = Pinned(Lowest<float>(run));
   for (size_t pixel = 0; pixel < run.pixels; ++pixel) {
     for (size_t channel = 0; channel < channels; channel += 16) {
@@ -116,7 +118,7 @@ void AddToWinners(const Contest<float>& contest, const Run& run, size_t first, c
       });
       // Walking the window again is faster than storing to the winners' addresses, because those
       // stores would have to wait for the comparisons.
-      const float* const from = Opaque(dy + run.output + pixel * run.channels + channel);
+      const float* const from = Opaque(dy + run.output + pixel * run.output_stride + channel);
       run.ForEachTap(shift, channel, [&](size_t at, size_t) LANEFOLD_INLINE_LAMBDA {
         float* const to = Opaque(dx + at);
         for (size_t i = 0; i < 4; ++i) {
@@ -148,12 +150,22 @@ bool WinnersCommand::Check() const {
 void WinnersCommand::Run(const Context& context) const {
   const auto write = [&]<class T>(T* maxima) {
     pooling::WriteWinners(PoolShape::Of(input, taps, window, output), input.data(), filter.data(),
-                          maxima, indices.data(), origin, context.pool);
+                          maxima, indices.data(), context.pool);
   };
   if (input.dtype == DType::kFloat32) {
     write(static_cast<float*>(output.data()));
   } else {
     write(static_cast<int32_t*>(output.data()));
+  }
+  if (origin == IndexOrigin::kBatch || indices.size == 0) return;
+  const size_t batch = input.shape[0];
+  const size_t count = indices.size / batch;
+  for (size_t picture = 1; picture < batch; ++picture) {
+    const auto start = static_cast<int32_t>(picture * (input.size / batch));
+    LANEFOLD_NO_UNROLL
+    for (int32_t& index : std::span(indices.data() + picture * count, count)) {
+      index = std::max(index - start, -1);
+    }
   }
 }
 
