@@ -38,7 +38,8 @@ ResizeProblem DrawProblem(Random& random) {
     channels = 2049 + random.Below(4);
     for (size_t& extent : extents) extent = 1 + extent % 3;
   }
-  const size_t batch = 1 + random.Below(2);
+  if (kind == 5 || kind == 6) extents[3] = extents[1];
+  const size_t batch = kind == 7 ? 100 : 1 + random.Below(2);
   return {{batch, extents[0], extents[1], channels},
           {batch, extents[2], extents[3], channels},
           random.Below(3) == 0 ? kNearest : kBilinear};
@@ -223,7 +224,7 @@ TEST(CropAndResize, MatchesItsDefinition) {
   for (int round = 0; round < 100; ++round) {
     SCOPED_TRACE(round);
     ResizeProblem p = DrawProblem(random);
-    p.output.batch = 1 + random.Below(3);
+    p.output.batch = 1 + random.Below(p.output.ImageSize() < 64 ? 200 : 3);
     const Floats x = random.Floats(SizeOf(p.input), -1, 1);
     const Floats boxes = random.Floats(4 * p.output.batch, -0.3, 1.3);
     std::vector<int32_t> images(p.output.batch);
@@ -249,6 +250,8 @@ TEST(CropAndResize, MatchesItsDefinition) {
 
 TEST(CropAndResize, StaysInsideABoxThatEndsAtTheEdge) {
   for (size_t side = 1; side < 64; ++side) {
+    const ResizeProblem flipped = {{1, 8, 8, 1}, {1, side, 20, 1}, kBilinear};
+    EXPECT_EQ(Cropped(flipped, Floats(64, 5), {0.95f, 0.2f, 0.1f, 1}, {0}), Floats(side * 20, 5));
     const ResizeProblem p = {{1, 8, 8, 1}, {2, side, side, 1}, kBilinear};
     EXPECT_EQ(Cropped(p, Floats(64, 5), {0, 0.1f, 1, 1, 1, 0.7f, 0, 0}, {0, 0}),
               Floats(2 * side * side, 5));

@@ -1,14 +1,15 @@
-// The output is cut into tiles. A tile resizes each input row that it needs along the row, once,
-// and mixes two of those into an output row.
+// The output is cut into tiles, and those into bands of rows. A band resizes each input row that it
+// needs along the row, once, and then mixes pairs of those. One loop serves for both passes.
 #include "src/kernels/image/resize.h"
 
 #include <algorithm>
 #include <cstring>
-#include <type_traits>
-#include <utility>
+#include <span>
 
 #include "src/base/arithmetic.h"
+#include "src/base/function_ref.h"
 #include "src/base/inner_loop.h"
+#include "src/kernels/image/sampler.h"
 #include "src/kernels/move/gather.h"
 
 namespace lanefold {
@@ -17,212 +18,312 @@ namespace {
 using image::Ruler;
 using image::Tap;
 
-// Two rows of a tile and its taps stay in the first-level cache.
-constexpr size_t kTileRowFloats = 2048;
-constexpr size_t kTileColumns = 512;
-constexpr size_t kTileFloats = 32 << 10;
+using Taps = std::span<const Tap>;
 
-// A tile has all the channels of its pixels, or else one column: so its rows are contiguous.
+// A band has room for eight of the longest rows.
+constexpr size_t kTileRowFloats = 2048;
+constexpr size_t kBandFloats = 16 << 10;
+constexpr size_t kTileSide = 512;
+constexpr size_t kTileFloats = 32 << 10;
+// A row that is only copied repays a gather of its own from this many pixels or bytes on.
+constexpr size_t kLongRowPixels = 32;
+constexpr size_t kLongRowBytes = 1024;
+constexpr size_t kMaxPicks = 4096;
+// A crop of up to this many vectors does not repay the set-up of a tile.
+constexpr size_t kTinyCropVectors = 16;
+
+// The same part of each of some images. It has all the channels of its pixels, or else one column:
+// so its rows are contiguous.
 struct Tile {
-  size_t image;
+  Range images;
   Range rows;
   Range columns;
   Range channels;
+
+  // Where its first row starts.
+  size_t OffsetIn(const ImageShape& shape) const {
+    return images.first * shape.ImageSize() + rows.first * shape.RowSize() +
+           columns.first * shape.channels + channels.first;
+  }
 };
 
-// Cuts an output into tiles, and numbers them.
-class Tiling {
- public:
-  explicit Tiling(const ImageShape& shape) : shape_(shape) {
-    const size_t channels = std::min(shape.channels, kTileRowFloats);
-    const size_t columns = std::min({shape.width, kTileColumns, kTileRowFloats / channels});
-    layers_ = DivideRoundingUp(shape.channels, channels);
-    strips_ = DivideRoundingUp(shape.width, columns);
-    bands_ = DivideRoundingUp(shape.height, kTileFloats / (columns * channels));
-  }
-
-  size_t count() const { return shape_.batch * bands_ * strips_ * layers_; }
-  uint64_t cost() const { return uint64_t{12} * shape_.batch * shape_.ImageSize(); }
-
-  Tile operator[](size_t index) const {
-    const auto take = [&](size_t extent, size_t parts) {
-      return EvenPart(extent, parts, std::exchange(index, index / parts) % parts);
-    };
-    const Range channels = take(shape_.channels, layers_);
-    const Range columns = take(shape_.width, strips_);
-    const Range rows = take(shape_.height, bands_);
-    return {index, rows, columns, channels};
-  }
-
-  // Where a tile's first row starts.
-  size_t OffsetOf(const Tile& tile) const {
-    return tile.image * shape_.ImageSize() + tile.rows.first * shape_.RowSize() +
-           tile.columns.first * shape_.channels + tile.channels.first;
-  }
-
- private:
-  ImageShape shape_;
-  size_t layers_;
-  size_t strips_;
-  size_t bands_;
-};
-
-// A tile's columns. Their taps count elements from the start of an input row.
-struct Strip {
-  Tap taps[kTileColumns];
-  size_t columns;
-  size_t channels;
-};
-
-// Resizes one input row along its length. It writes whole vectors, and so up to three floats past
-// the end. Unless `kCareful`, it may also read that far past the last pixel.
-template <class T, bool kCareful>
-void MixColumns(const void* row, const Strip& strip, float* to) {
-  const size_t channels = strip.channels;
-  const auto mix = [row, channels](const Tap& tap, size_t channel) LANEFOLD_INLINE_LAMBDA {
-    const auto load = [&](int32_t offset) LANEFOLD_INLINE_LAMBDA {
-      const float* from = static_cast<const float*>(row) + offset + channel;
-      const F32x4 bits = kCareful ? LoadUpTo(from, channels - channel) : Load(from);
-      return std::is_same_v<T, float> ? bits : ToFloat(BitCast<I32x4>(bits));
-    };
-    const F32x4 weight = LoadSplat(&tap.weight);
-    return kCareful ? image::Mix(load(tap.low), load(tap.high), weight)
-                    : image::HastyMix(load(tap.low), load(tap.high), weight);
-  };
-  const Tap* const end = strip.taps + strip.columns;
-  if (!kCareful && channels <= 4) {
-    for (const Tap* tap = strip.taps; tap != end; ++tap, to += channels) Store(to, mix(*tap, 0));
-    return;
-  }
-  for (const Tap* next = strip.taps; next != end; ++next, to += channels) {
-    const Tap tap = *next;
+[[gnu::noinline]] void ForEachTile(const ImageShape& shape, ThreadPool* pool,
+                                   FunctionRef<void(const Tile&)> visit) {
+  const size_t channels = std::min(shape.channels, kTileRowFloats);
+  const size_t columns = std::min({shape.width, kTileSide, kTileRowFloats / channels});
+  const size_t rows = std::min({shape.height, kTileSide, kTileFloats / (columns * channels)});
+  const size_t sides[] = {channels, columns, rows, kTileFloats / (rows * columns * channels)};
+  const size_t extents[] = {shape.channels, shape.width, shape.height, shape.batch};
+  size_t parts[4];
+  size_t count = 1;
+  for (size_t i = 0; i < 4; ++i) count *= parts[i] = DivideRoundingUp(extents[i], sides[i]);
+  ParallelFor(pool, count, uint64_t{12} * shape.batch * shape.ImageSize(), [&](size_t task) {
+    Range ranges[4];
     LANEFOLD_NO_UNROLL
-    for (size_t channel = 0; channel < channels; channel += 4) {
-      Store(to + channel, mix(tap, channel));
+    for (size_t i = 0; i < 4; task /= parts[i++]) {
+      ranges[i] = EvenPart(extents[i], parts[i], task % parts[i]);
     }
-  }
+    visit({ranges[3], ranges[2], ranges[1], ranges[0]});
+  });
 }
 
-// Mixes two resized rows into a row of the output, and returns whether every result is known to be
-// finite.
-template <bool kCareful>
-bool MixRows(const float* upper, const float* lower, float weight, size_t count, float* to) {
-  const F32x4 weights = Splat(weight);
-  F32x4 total = Splat(0.0f);
-  size_t i = 0;
-  if constexpr (!kCareful) {
-    for (; i + 8 <= count; i += 8) {
-      const F32x4 first = image::HastyMix(Load(upper + i), Load(lower + i), weights);
-      const F32x4 second = image::HastyMix(Load(upper + i + 4), Load(lower + i + 4), weights);
-      Store(to + i, first);
-      Store(to + i + 4, second);
-      total = total + (first + second);
-    }
-  }
-  for (; i < count; i += 4) {
-    const size_t left = count - i;
-    const F32x4 mixed = image::Mix(LoadUpTo(upper + i, left), LoadUpTo(lower + i, left), weights);
-    StoreUpTo(to + i, mixed, left);
-    total = total + mixed;
-  }
-  return !AnyBitSet(total * Splat(0.0f) != Splat(0.0f));
-}
-
-// One image of the input, float32 or int32, and where it is sampled.
-struct Source {
-  const float* pixels;
-  size_t readable;  // The number of elements from there to the end of the tensor.
-  size_t row_size;
-  DType dtype;
-  Ruler rows;
-  Ruler columns;
+// Resizes some lines of pixels, all by the same taps. Offsets and steps count elements.
+struct Pass {
+  const float* input;  // Or int32.
+  size_t readable;     // From there on.
+  bool is_int32;
+  std::span<const int32_t> lines;  // Where each starts.
+  Taps taps;
+  size_t channels;
+  float* output;
+  size_t pixel_step;
+  size_t line_step;
 };
 
-// Computes a tile, and returns whether every result is known to be finite. If not, the tile must be
-// computed again with the careful loops.
-bool MixTile(const Source& source, const Strip& strip, Range rows, bool careful, float* output,
-             size_t output_row_size) {
-  float buffers[2][kTileRowFloats + 4];
-  struct Held {
-    float* values;
-    int32_t row;
-  } upper = {buffers[0], -1}, lower = {buffers[1], -1};
-  const auto hold = [&](Held& held, int32_t row) {
-    if (std::exchange(held.row, row) == row) return;
-    const size_t start = static_cast<size_t>(row) * source.row_size;
-    const bool overruns = strip.channels % 4 != 0 && start + source.row_size + 3 > source.readable;
-    constexpr void (*kLoops[2][2])(const void*, const Strip&, float*) = {
-        {MixColumns<float, false>, MixColumns<float, true>},
-        {MixColumns<int32_t, false>, MixColumns<int32_t, true>}};
-    kLoops[source.dtype == DType::kInt32][careful || overruns](source.pixels + start, strip,
-                                                               held.values);
-  };
-  const auto mix_rows = careful ? MixRows<true> : MixRows<false>;
-  for (size_t y = 0; y < rows.size; ++y, output += output_row_size) {
-    const Tap tap = source.rows.TapOf(rows.first + y);
-    if (tap.low == lower.row || tap.high == upper.row) {
-      if (tap.low != upper.row) std::swap(upper, lower);
+// Calls `visit(low, high, weight, to)` for each pixel of a pass.
+template <class Visit>
+LANEFOLD_INLINE void ForEachPixel(const Pass pass, Visit visit) {
+  float* line_output = pass.output;
+  LANEFOLD_NO_UNROLL
+  for (const int32_t line : pass.lines) {
+    const float* const from = pass.input + line;
+    float* to = line_output;
+    LANEFOLD_NO_UNROLL
+    for (const Tap& tap : pass.taps) {
+      visit(from + tap.low, from + tap.high, LoadSplat(&tap.weight), to);
+      to += pass.pixel_step;
     }
-    hold(upper, tap.low);
-    if (tap.high != tap.low) hold(lower, tap.high);
-    const float* second = tap.high != tap.low ? lower.values : upper.values;
-    const size_t count = strip.columns * strip.channels;
-    if (!mix_rows(upper.values, second, tap.weight, count, output) && !careful) return false;
+    line_output += pass.line_step;
   }
-  return true;
 }
 
-void Interpolate(const Source& source, const ImageShape& shape, const Tile& tile, float* output) {
-  Strip strip;
-  strip.columns = tile.columns.size;
-  strip.channels = tile.channels.size;
-  const auto offset_of = [&](int32_t column) {
-    return static_cast<int32_t>(static_cast<size_t>(column) * shape.channels + tile.channels.first);
+[[gnu::noinline]] void MixCarefully(const Pass& pass) {
+  ForEachPixel(pass, [&](const float* low, const float* high, F32x4 weight, float* to) {
+    LANEFOLD_NO_UNROLL
+    for (size_t i = 0; i < pass.channels; i += 4) {
+      const size_t lanes = pass.channels - i;
+      const auto load = [&](const float* from) {
+        return image::AsFloats(LoadUpTo(from + i, lanes), pass.is_int32);
+      };
+      StoreUpTo(to + i, image::Mix(load(low), load(high), weight), lanes);
+    }
+  });
+}
+
+// With fewer than four channels, it reads and writes whole vectors all the same.
+template <bool kIsInt32>
+[[gnu::noinline]] void MixHastily(const Pass& pass) {
+  const size_t channels = pass.channels;
+  F32x4 total = {};
+  const auto mix = [&]<size_t kVectors>(const float* low, const float* high, F32x4 weight,
+                                        float* to) LANEFOLD_INLINE_LAMBDA {
+    F32x4 mixed[kVectors];
+    for (size_t i = 0; i < kVectors; ++i) {
+      mixed[i] = image::HastyMix(image::AsFloats(Load(low + 4 * i), kIsInt32),
+                                 image::AsFloats(Load(high + 4 * i), kIsInt32), weight);
+      Store(to + 4 * i, mixed[i]);
+    }
+    if constexpr (!kIsInt32)
+      total = total + (kVectors == 1 ? mixed[0] : mixed[0] + mixed[kVectors - 1]);
   };
-  for (size_t x = 0; x < strip.columns; ++x) {
-    const Tap tap = source.columns.TapOf(tile.columns.first + x);
-    strip.taps[x] = {offset_of(tap.low), offset_of(tap.high), tap.weight};
+  if (channels <= 4) {
+    ForEachPixel(
+        pass, [&](auto... pixel) LANEFOLD_INLINE_LAMBDA { mix.template operator()<1>(pixel...); });
+  } else {
+    ForEachPixel(pass, [&](const float* low, const float* high, F32x4 weight,
+                           float* to) LANEFOLD_INLINE_LAMBDA {
+      size_t i = 0;
+      LANEFOLD_NO_UNROLL
+      for (; i + 8 <= channels; i += 8) {
+        mix.template operator()<2>(Opaque(low + i), Opaque(high + i), weight, Opaque(to + i));
+      }
+      if (i == channels) return;
+      if (i + 4 < channels) mix.template operator()<1>(low + i, high + i, weight, to + i);
+      // The last vector may overlap the one before.
+      i = channels - 4;
+      mix.template operator()<1>(low + i, high + i, weight, to + i);
+    });
   }
-  for (const bool careful : {false, true}) {
-    if (MixTile(source, strip, tile.rows, careful, output, shape.RowSize())) return;
+  if (AnyBitSet(total - total)) MixCarefully(pass);
+}
+
+// Runs a pass. With `has_slack`, its output is dense, and may be overrun by three floats.
+[[gnu::noinline]] void RunPass(const Pass& pass, bool has_slack) {
+  const auto mix_hastily = pass.is_int32 ? MixHastily<true> : MixHastily<false>;
+  const size_t channels = pass.channels;
+  if (channels >= 4) return mix_hastily(pass);
+  if (pass.pixel_step != channels) return MixCarefully(pass);
+  // A pixel needs care if its vector would read past the input, or spill on what is not written
+  // later. In a flipped crop, the first column and the first pair of lines are the last in memory.
+  const Taps taps = pass.taps;
+  const auto overruns = [&](size_t line, size_t tap) {
+    const int32_t row = std::max({pass.lines[0], pass.lines[line > 0 ? 1 : 0], pass.lines[line]});
+    const int32_t column = std::max(taps[0].high, taps[tap].high);
+    return static_cast<size_t>(row) + static_cast<size_t>(column) + 4 > pass.readable;
+  };
+  const size_t spilling = has_slack ? 0 : 3 / channels;
+  const size_t lines = pass.lines.size();
+  size_t line = pass.line_step == taps.size() * channels ? lines : 0;
+  while (line > 0 &&
+         (overruns(line - 1, taps.size() - 1) || (lines - line) * taps.size() < spilling)) {
+    --line;
+  }
+  Pass part = pass;
+  part.lines = pass.lines.first(line);
+  mix_hastily(part);
+  for (; line < lines; ++line) {
+    size_t count = taps.size() - std::min(taps.size(), spilling);
+    while (count > 0 && overruns(line, count - 1)) --count;
+    part.lines = pass.lines.subspan(line, 1);
+    part.output = pass.output + line * pass.line_step;
+    part.taps = taps.first(count);
+    mix_hastily(part);
+    part.output += count * channels;
+    part.taps = taps.subspan(count);
+    MixCarefully(part);
   }
 }
 
-// Copies the nearest pixel to each sample of a tile, whatever the type. `output` is where the tile
-// starts.
-void Pick(const uint8_t* pixels, const ResizeProblem& problem, const Ruler& rows,
-          const Ruler& columns, const Tile& tile, size_t element_size, uint8_t* output) {
-  int32_t picks[kTileColumns];
-  for (size_t x = 0; x < tile.columns.size; ++x) {
-    picks[x] = columns.TapOf(tile.columns.first + x).low;
+// Some consecutive rows of the output, and the rows of the input that they need.
+struct Band {
+  size_t row_size;
+  size_t max_lines;
+  bool mixes_rows;  // If not, each row is made from a line of its own.
+  bool is_flipped;
+  size_t row_count = 0;
+  size_t line_count = 0;
+  Tap rows[kTileSide];  // Among the lines, once those are resized and packed.
+  int32_t lines[kTileSide];
+
+  bool IsFull() const { return line_count + 2 > max_lines || row_count == kTileSide; }
+
+  // Takes rows of the image at `offset` until it is full, and returns how many.
+  size_t Take(Taps taps, int32_t offset) {
+    taps = taps.first(std::min(taps.size(), (mixes_rows ? kTileSide : max_lines) - row_count));
+    if (!mixes_rows) {
+      LANEFOLD_NO_UNROLL
+      for (size_t i = 0; i < taps.size(); ++i) lines[row_count + i] = offset + taps[i].low;
+      line_count = row_count += taps.size();
+      return taps.size();
+    }
+    const auto size = static_cast<int32_t>(row_size);
+    size_t count = line_count;
+    Tap* next = rows + row_count;
+    // Rows rise, so a line that is listed already is one of the last two.
+    int32_t last = -1;
+    for (const Tap tap : taps) {
+      if (count + 2 > max_lines) break;
+      lines[count] = offset + tap.low;
+      count += tap.low > last ? 1 : 0;
+      lines[count] = offset + tap.high;
+      count += tap.high > std::max(last, tap.low) ? 1 : 0;
+      last = is_flipped ? -1 : tap.high;
+      const int32_t high = static_cast<int32_t>(count - 1) * size;
+      *next++ = {tap.low == tap.high ? high : high - size, high, tap.weight};
+    }
+    line_count = count;
+    const size_t taken = static_cast<size_t>(next - rows) - row_count;
+    row_count += taken;
+    return taken;
   }
-  const size_t pixel_bytes = problem.input.channels * element_size;
-  const size_t row_bytes = problem.output.width * pixel_bytes;
-  const size_t bytes = tile.columns.size * tile.channels.size * element_size;
-  const GatherLayout layout = {1, 1, problem.input.width, tile.columns.size, pixel_bytes};
-  int32_t previous = -1;
-  for (size_t y = 0; y < tile.rows.size; ++y, output += row_bytes) {
-    const int32_t row = rows.TapOf(tile.rows.first + y).low;
-    const uint8_t* from = pixels + static_cast<size_t>(row) * problem.input.width * pixel_bytes;
-    if (std::exchange(previous, row) == row) {
-      std::memcpy(output, output - row_bytes, bytes);
-    } else if (tile.columns.size == 1) {
-      from += static_cast<size_t>(picks[0]) * pixel_bytes + tile.channels.first * element_size;
-      std::memcpy(output, from, bytes);
-    } else {
-      Gather(from, picks, layout, output, nullptr);
+};
+
+// Computes a tile from the images of `input` that start at `image`.
+void Interpolate(const Tensor& input, const ImageShape& from, size_t image, const Ruler& rows,
+                 const Ruler& columns, const Tile& tile, const ImageShape& to, float* output) {
+  Tap taps[2][kTileSide];
+  rows.FindTaps(tile.rows, from.RowSize(), taps[0]);
+  columns.FindTaps(tile.columns, from.channels, taps[1]);
+  const Taps row_taps(taps[0], tile.rows.size);
+  Band band;
+  band.row_size = tile.columns.size * tile.channels.size;
+  band.mixes_rows = std::ranges::any_of(row_taps, [](Tap tap) { return tap.low != tap.high; });
+  band.max_lines = std::min(kTileSide, kBandFloats / band.row_size);
+  band.is_flipped = rows.step < 0;
+
+  float resized[kBandFloats + 3];
+  const size_t start = image * from.ImageSize() + tile.channels.first;
+  const auto write_band = [&](float* at) {
+    RunPass({.input = static_cast<const float*>(input.buffer->data) + start,
+             .readable = input.size - start,
+             .is_int32 = input.dtype == DType::kInt32,
+             .lines = {band.lines, band.line_count},
+             .taps = {taps[1], tile.columns.size},
+             .channels = tile.channels.size,
+             .output = band.mixes_rows ? resized : at,
+             .pixel_step = tile.channels.size,
+             .line_step = band.mixes_rows ? band.row_size : to.RowSize()},
+            band.mixes_rows);
+    if (!band.mixes_rows) return;
+    // The resized rows are now the pixels of one line.
+    static constexpr int32_t kOneLine[] = {0};
+    RunPass({.input = resized,
+             .readable = std::size(resized),
+             .is_int32 = false,
+             .lines = kOneLine,
+             .taps = {band.rows, band.row_count},
+             .channels = band.row_size,
+             .output = at,
+             .pixel_step = to.RowSize(),
+             .line_step = 0},
+            false);
+  };
+
+  // A band goes on into the next image if that comes next in the output.
+  const size_t skipped_rows = to.height - tile.rows.size;
+  output += tile.OffsetIn(to);
+  for (size_t i = 0; i < tile.images.size; ++i, output += skipped_rows * to.RowSize()) {
+    for (Taps left = row_taps; !left.empty();) {
+      left = left.subspan(band.Take(left, static_cast<int32_t>(i * from.ImageSize())));
+      if (!band.IsFull() && skipped_rows == 0 && i + 1 < tile.images.size) continue;
+      write_band(output);
+      output += band.row_count * to.RowSize();
+      band.row_count = band.line_count = 0;
     }
   }
 }
 
-Source SourceOf(const ImageShape& shape, DType dtype, const void* input, size_t image,
-                const Ruler& rows, const Ruler& columns) {
-  return {static_cast<const float*>(input) + image * shape.ImageSize(),
-          (shape.batch - image) * shape.ImageSize(),
-          shape.RowSize(),
-          dtype,
-          rows,
-          columns};
+// Copies the nearest pixel to each sample of a tile, whatever the type. One gather takes several
+// short rows, and all of the tile's images if it takes them whole.
+void Pick(const uint8_t* input, const ImageShape& from, const Ruler& rows, const Ruler& columns,
+          const Tile& tile, const ImageShape& to, size_t element_size, uint8_t* output) {
+  Tap taps[2][kTileSide];
+  rows.FindTaps(tile.rows, from.width, taps[0]);
+  columns.FindTaps(tile.columns, 1, taps[1]);
+  const size_t width = tile.columns.size;
+  const size_t pixels = from.height * from.width;
+  const size_t pixel_bytes = from.channels * element_size;
+  const size_t row_bytes = to.width * pixel_bytes;
+  const size_t bytes = width * tile.channels.size * element_size;
+  const bool is_short = bytes == row_bytes && width < kLongRowPixels && bytes < kLongRowBytes;
+  const size_t band = is_short ? kMaxPicks / width : 1;
+  const bool takes_whole = bytes == row_bytes && tile.rows.size == to.height && to.height <= band;
+  const size_t together = takes_whole ? tile.images.size : 1;
+  input += tile.images.first * pixels * pixel_bytes + tile.channels.first * element_size;
+  output += tile.OffsetIn(to) * element_size;
+  int32_t picks[kMaxPicks];
+  for (size_t y = 0; y < tile.rows.size; y += band) {
+    const size_t height = std::min(band, tile.rows.size - y);
+    const int32_t top = taps[0][y].low;
+    if (y == 0 || is_short) {
+      int32_t* next = picks;
+      for (const Tap& row : Taps(taps[0] + y, height)) {
+        LANEFOLD_NO_UNROLL
+        for (const Tap& column : Taps(taps[1], width)) *next++ = row.low - top + column.low;
+      }
+    }
+    for (size_t image = 0; image < tile.images.size; image += together) {
+      const uint8_t* const row = input + (image * pixels + static_cast<size_t>(top)) * pixel_bytes;
+      uint8_t* const at = output + (image * to.height + y) * row_bytes;
+      if (!is_short && y > 0 && taps[0][y - 1].low == top) {
+        std::memcpy(at, at - row_bytes, bytes);
+      } else if (tile.channels.size < from.channels) {
+        std::memcpy(at, row + static_cast<size_t>(picks[0]) * pixel_bytes, bytes);
+      } else {
+        Gather(row, picks, {1, together, pixels, height * width, pixel_bytes}, at, nullptr);
+      }
+    }
+  }
 }
 
 // Returns the samples of `range` that lie inside the image, which are always consecutive.
@@ -242,22 +343,22 @@ bool ResizeCommand::Check() const {
 }
 
 void ResizeCommand::Run(const Context& context) const {
-  const ResizeProblem problem = {ImageShape::Of(input), ImageShape::Of(output), interpolation};
-  const ImageShape& from = problem.input;
-  const ImageShape& to = problem.output;
+  ImageShape from = ImageShape::Of(input);
+  ImageShape to = ImageShape::Of(output);
+  // If the width stays, a row is as good as one pixel, and an image as one long row.
+  if (from.width == to.width) {
+    from = {from.batch, 1, from.height, from.RowSize()};
+    to = {to.batch, 1, to.height, to.RowSize()};
+  }
   const Ruler rows = Ruler::ForResize(from.height, to.height, interpolation, alignment);
   const Ruler columns = Ruler::ForResize(from.width, to.width, interpolation, alignment);
-  const Tiling tiling(to);
-  ParallelFor(context.pool, tiling.count(), tiling.cost(), [&](size_t task) {
-    const Tile tile = tiling[task];
+  ForEachTile(to, context.pool, [&](const Tile& tile) {
     if (interpolation == Interpolation::kBilinear) {
-      return Interpolate(SourceOf(from, input.dtype, input.data(), tile.image, rows, columns), to,
-                         tile, static_cast<float*>(output.data()) + tiling.OffsetOf(tile));
+      return Interpolate(input, from, tile.images.first, rows, columns, tile, to,
+                         static_cast<float*>(output.data()));
     }
-    const size_t bytes = input.element_size();
-    Pick(static_cast<const uint8_t*>(input.data()) + tile.image * from.ImageSize() * bytes, problem,
-         rows, columns, tile, bytes,
-         static_cast<uint8_t*>(output.data()) + tiling.OffsetOf(tile) * bytes);
+    Pick(static_cast<const uint8_t*>(input.data()), from, rows, columns, tile, to,
+         input.element_size(), static_cast<uint8_t*>(output.data()));
   });
 }
 
@@ -274,24 +375,36 @@ Status CropAndResizeCommand::Run(const Context& context) const {
   if (output.size == 0) return {};
   const ImageShape from = ImageShape::Of(input);
   const ImageShape to = ImageShape::Of(output);
-  const Tiling tiling(to);
-  ParallelFor(context.pool, tiling.count(), tiling.cost(), [&](size_t task) {
-    const Tile tile = tiling[task];
-    const float* box = boxes.data() + 4 * tile.image;
-    const Source source = SourceOf(
-        from, input.dtype, input.data(), static_cast<size_t>(box_images.data()[tile.image]),
-        Ruler::ForCrop(from.height, to.height, interpolation, box[0], box[2]),
-        Ruler::ForCrop(from.width, to.width, interpolation, box[1], box[3]));
-    const Tile inside = {tile.image, InsideOf(source.rows, tile.rows),
-                         InsideOf(source.columns, tile.columns), tile.channels};
-    if (inside.rows.size < tile.rows.size || inside.columns.size < tile.columns.size) {
-      float* const first = output.data() + tiling.OffsetOf(tile);
-      for (size_t y = 0; y < tile.rows.size; ++y) {
-        std::fill_n(first + y * to.RowSize(), tile.columns.size * tile.channels.size, fill);
+  const bool is_tiny = to.height * to.width * DivideRoundingUp(to.channels, 4) <= kTinyCropVectors;
+  ForEachTile(to, context.pool, [&](const Tile& tile) {
+    image::Sampler sampler(input, interpolation, Splat(fill), output.data() + tile.OffsetIn(to));
+    for (size_t i = tile.images.first; i < tile.images.first + tile.images.size; ++i) {
+      const float* box = boxes.data() + 4 * i;
+      const Ruler rows = Ruler::ForCrop(from.height, to.height, interpolation, box[0], box[2]);
+      const Ruler columns = Ruler::ForCrop(from.width, to.width, interpolation, box[1], box[3]);
+      const auto image = static_cast<size_t>(box_images.data()[i]);
+      if (is_tiny) {
+        for (size_t y = 0; y < to.height; ++y) {
+          const double row = rows.Spot(y);
+          LANEFOLD_NO_UNROLL
+          for (size_t x = 0; x < to.width; ++x)
+            sampler.Add(image, image::PairOf(columns.Spot(x), row));
+        }
+        continue;
       }
+      Tile part = {{i, 1}, tile.rows, tile.columns, tile.channels};
+      float* const first = output.data() + part.OffsetIn(to);
+      part.rows = InsideOf(rows, tile.rows);
+      part.columns = InsideOf(columns, tile.columns);
+      if (part.rows.size < tile.rows.size || part.columns.size < tile.columns.size) {
+        for (size_t y = 0; y < tile.rows.size; ++y) {
+          std::fill_n(first + y * to.RowSize(), tile.columns.size * tile.channels.size, fill);
+        }
+      }
+      if (part.rows.size == 0 || part.columns.size == 0) continue;
+      Interpolate(input, from, image, rows, columns, part, to, output.data());
     }
-    if (inside.rows.size == 0 || inside.columns.size == 0) return;
-    Interpolate(source, to, inside, output.data() + tiling.OffsetOf(inside));
+    sampler.Flush();
   });
   return {};
 }

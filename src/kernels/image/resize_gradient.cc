@@ -140,7 +140,7 @@ uint64_t ResizeGradientCommand::ScratchBytes(size_t /*threads*/) const {
   const ResizeProblem problem = {ImageShape::Of(input_gradient), ImageShape::Of(output_gradient),
                                  interpolation};
   return uint64_t{PassesOf(problem).first.OutputSize()} * sizeof(float) +
-         uint64_t{std::max(problem.output.height, problem.output.width)} * sizeof(Tap);
+         (uint64_t{std::max(problem.output.height, problem.output.width)} + 1) * sizeof(Tap);
 }
 
 void ResizeGradientCommand::Run(const Context& context) const {
@@ -151,9 +151,14 @@ void ResizeGradientCommand::Run(const Context& context) const {
   auto* const taps = reinterpret_cast<Tap*>(between + first.OutputSize());
   const auto run = [&](const Pass& pass, const float* from, float* to) {
     const Ruler ruler = Ruler::ForResize(pass.pixels, pass.samples, interpolation, alignment);
-    for (size_t i = 0; i < pass.samples; ++i) taps[i] = ruler.TapOf(i);
+    ruler.FindTaps({0, pass.samples}, 1, taps);
     (pass.pixels > pass.samples ? Spread : Collect)(pass, taps, from, to, context.pool);
   };
+  // A pass along an axis that keeps its extent would only copy.
+  const auto resizes = [](const Pass& pass) { return pass.samples != pass.pixels; };
+  if (!resizes(first) || !resizes(second)) {
+    return run(resizes(first) ? first : second, output_gradient.data(), input_gradient.data());
+  }
   run(first, output_gradient.data(), between);
   run(second, between, input_gradient.data());
 }

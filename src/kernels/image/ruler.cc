@@ -1,6 +1,6 @@
 #include "src/kernels/image/ruler.h"
 
-#include <algorithm>
+#include "src/base/inner_loop.h"
 
 namespace lanefold::image {
 
@@ -19,23 +19,18 @@ Ruler Ruler::ForResize(size_t pixels, size_t samples, Interpolation interpolatio
   };
 }
 
-Ruler Ruler::ForCrop(size_t pixels, size_t samples, Interpolation interpolation, double first,
-                     double last) {
-  const auto last_pixel = static_cast<double>(pixels - 1);
-  return {
-      .interpolation = interpolation,
-      .last_pixel = last_pixel,
-      .shift = 0,
-      .step = samples > 1 ? (last - first) * last_pixel / static_cast<double>(samples - 1) : 0,
-      .origin = (samples > 1 ? first : 0.5 * (first + last)) * last_pixel,
-      .rounds_down = false,
-  };
-}
-
-Tap Ruler::TapOf(size_t sample) const {
-  // With the arguments in this order, std::max turns a NaN position into 0.
-  const double position = std::min(last_pixel, std::max(0.0, Position(sample)));
-  return TapAt(rounds_down ? Floor(position) : position, interpolation);
+void Ruler::FindTaps(Range samples, size_t spacing, Tap* taps) const {
+  const TapFinder find_taps(interpolation, rounds_down, spacing);
+  const F64x2 steps = Splat(step);
+  const F64x2 origins = Splat(origin);
+  const F64x2 last = Splat(last_pixel);
+  const F64x2 two = Pinned(2.0);
+  F64x2 next = Splat(static_cast<double>(samples.first) + shift) + F64x2{wasm_f64x2_make(0, 1)};
+  LANEFOLD_NO_UNROLL
+  for (size_t i = 0; i < samples.size; i += 2, next = next + two) {
+    // With the arguments in this order, Max turns a NaN position into 0.
+    find_taps(Min(last, Max(F64x2{}, next * steps + origins)), Opaque(taps + i));
+  }
 }
 
 }  // namespace lanefold::image

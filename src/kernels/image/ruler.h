@@ -1,9 +1,11 @@
 // Evenly spaced samples along one axis of an image.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 
+#include "src/base/arithmetic.h"
 #include "src/kernels/image/sampling.h"
 
 namespace lanefold {
@@ -27,15 +29,31 @@ struct Ruler {
                          Alignment alignment);
   // From `first` to `last`, on a scale that has the first pixel at 0 and the last at 1.
   static Ruler ForCrop(size_t pixels, size_t samples, Interpolation interpolation, double first,
-                       double last);
+                       double last) {
+    const auto last_pixel = static_cast<double>(pixels - 1);
+    return {
+        .interpolation = interpolation,
+        .last_pixel = last_pixel,
+        .shift = 0,
+        .step = samples > 1 ? (last - first) * last_pixel / static_cast<double>(samples - 1) : 0,
+        .origin = (samples > 1 ? first : 0.5 * (first + last)) * last_pixel,
+        .rounds_down = false,
+    };
+  }
 
   bool IsInside(size_t sample) const {
     const double position = Position(sample);
     return position >= -kSlack && position <= last_pixel + kSlack;
   }
 
-  // A sample outside the image takes the pixel at the edge.
-  Tap TapOf(size_t sample) const;
+  // Where a Sampler is to read a sample: inside the image, or else where there is only its fill.
+  double Spot(size_t sample) const {
+    return IsInside(sample) ? std::clamp(Position(sample), 0.0, last_pixel) : -1;
+  }
+
+  // Writes the samples' taps, which count `spacing` for each pixel, and one more if their number is
+  // odd. A sample outside the image takes the pixel at the edge.
+  void FindTaps(Range samples, size_t spacing, Tap* taps) const;
 
  private:
   double Position(size_t sample) const {

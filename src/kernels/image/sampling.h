@@ -1,9 +1,9 @@
 // What the image kernels share: where a sample lies among the pixels, and how two pixels are mixed.
 #pragma once
 
-#include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
 #include <limits>
 
 #include "src/base/simd.h"
@@ -61,15 +61,42 @@ struct Tap {
   float weight;
 };
 
-// `position` is within the range of int32.
-inline Tap TapAt(double position, Interpolation interpolation) {
-  const bool is_nearest = interpolation == Interpolation::kNearest;
-  const double floor = Floor(position + (is_nearest ? 0.5 : kSlack));
-  const auto low = static_cast<int32_t>(floor);
-  const double fraction = position - floor;
-  if (is_nearest || fraction <= kSlack) return {low, low, 0.5f};
-  return {low, low + 1, std::min(static_cast<float>(fraction), 1 - 0x1p-24f)};
-}
+// Finds the taps of two positions at once. It holds its constants, for use in a loop.
+class TapFinder {
+ public:
+  // With `rounds_down`, the nearest pixel is the one that a position lies in. A tap counts
+  // `spacing` for each pixel.
+  explicit TapFinder(Interpolation interpolation, bool rounds_down = false, size_t spacing = 1)
+      : bias_(Splat(interpolation == Interpolation::kBilinear ? kSlack
+                    : rounds_down                             ? 0
+                                                              : 0.5)),
+        least_fraction_(Splat(interpolation == Interpolation::kBilinear ? kSlack : 1)),
+        spacing_(Splat(static_cast<int32_t>(spacing))) {}
+
+  // Writes the taps of two positions, which are within the range of int32.
+  LANEFOLD_INLINE void operator()(F64x2 positions, Tap* taps) const {
+    const F64x2 floor = {wasm_f64x2_floor((positions + bias_).raw)};
+    const F64x2 fraction = positions - floor;
+    const v128_t whole = (floor + to_low_word_).raw;
+    const I32x4 pixels = I32x4{wasm_i32x4_shuffle(whole, whole, 0, 0, 2, 2)} * spacing_ +
+                         (BitCast<I32x4>(fraction > least_fraction_) & high_spacing_);
+    const F32x4 weights = Min(most_, Max(least_, {wasm_f32x4_demote_f64x2_zero(fraction.raw)}));
+    const int64_t pairs[] = {wasm_i64x2_extract_lane(pixels.raw, 0),
+                             wasm_i64x2_extract_lane(pixels.raw, 1)};
+    for (size_t i = 0; i < 2; ++i) std::memcpy(taps + i, pairs + i, sizeof pairs[i]);
+    taps[0].weight = wasm_f32x4_extract_lane(weights.raw, 0);
+    taps[1].weight = wasm_f32x4_extract_lane(weights.raw, 1);
+  }
+
+ private:
+  F64x2 bias_;
+  F64x2 least_fraction_;
+  I32x4 spacing_;
+  I32x4 high_spacing_ = spacing_ & I32x4{wasm_i32x4_make(0, -1, 0, -1)};
+  F64x2 to_low_word_ = Pinned(0x1.8p52);  // Adding it leaves an integer in the low 32 bits.
+  F32x4 least_ = Pinned(static_cast<float>(kSlack));
+  F32x4 most_ = Pinned(1 - 0x1p-24f);
+};
 
 // Equal values give that value exactly. The result is not finite if `a - b` is not.
 LANEFOLD_INLINE F32x4 HastyMix(F32x4 a, F32x4 b, F32x4 weight) { return a - (a - b) * weight; }
@@ -79,6 +106,11 @@ LANEFOLD_INLINE F32x4 Mix(F32x4 a, F32x4 b, F32x4 weight) {
   const F32x4 hasty = HastyMix(a, b, weight);
   const F32x4 is_finite = Abs(hasty) <= Splat(std::numeric_limits<float>::max());
   return Select(is_finite, hasty, a * (Splat(1.0f) - weight) + b * weight);
+}
+
+// What was loaded from an image of float32 or int32, as floats.
+LANEFOLD_INLINE F32x4 AsFloats(F32x4 bits, bool is_int32) {
+  return is_int32 ? ToFloat(BitCast<I32x4>(bits)) : bits;
 }
 
 }  // namespace image
