@@ -16,6 +16,10 @@ function(lanefold_optimize level)
 endfunction()
 if(LANEFOLD_OPTIMIZE STREQUAL "-O3")
   lanefold_optimize(-O2 src/kernels/reduce/*.cc src/kernels/scan/*.cc src/core/*.cc src/*_float64.cc)
+  lanefold_optimize(-O2 src/kernels/image/*.cc src/kernels/pool/*.cc src/kernels/search/*.cc
+                    src/kernels/segment/*.cc)
+  lanefold_optimize(-Os src/kernels/pool/walk.cc src/kernels/segment/sparse.cc
+                    src/kernels/segment/totals.cc)
   lanefold_optimize(-Os wasm/core/*.cc src/core/stats/*.cc src/core/input.cc src/core/reduction.cc
                     src/core/along_axis.cc src/core/tiling.cc src/core/*reducer.cc)
   # These set up the loops of products and convolutions.

@@ -39,6 +39,7 @@
 #include "src/kernels/scan/scan.h"
 #include "src/kernels/search/search.h"
 #include "src/kernels/segment/segment_sum.h"
+#include "src/kernels/segment/sparse.h"
 #include "src/kernels/softmax/softmax.h"
 #include "src/kernels/sort/quantile.h"
 #include "src/kernels/sort/topk.h"
@@ -95,6 +96,8 @@ using AllKernelList = KernelList<
     SoftmaxCommand,
     UnsortedSegmentSumCommand,
     SparseSegmentReduceCommand,
+    FillEmptyRowsCommand,
+    SparseReshapeCommand,
     TopKCommand,
     QuantileCommand,
 

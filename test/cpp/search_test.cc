@@ -41,7 +41,8 @@ TEST(SearchSorted, CountsTheItemsInFront) {
     const struct {
       size_t rows, length, queries;
       bool after_equals;
-    } p = {1 + random.Below(3), random.Below(40), 1 + random.Below(150), round % 2 == 0};
+    } p = {1 + random.Below(round % 5 == 0 ? 90 : 3), random.Below(40),
+           1 + random.Below(round % 5 == 0 ? 3 : 150), round % 2 == 0};
     const Guarded<float> sorted(Coarse(random, p.rows * p.length));
     const Guarded<float> values(Coarse(random, p.rows * p.queries));
     const auto row = [&](size_t i) { return std::span(sorted.data() + i * p.length, p.length); };
@@ -74,7 +75,8 @@ TEST(CountBins, AddsEachRowsWeightsInFloat64) {
     const struct {
       size_t rows, length, bins;
       bool presence_only;
-    } p = {1 + random.Below(3), random.Below(900), random.Below(9), round % 3 == 0};
+    } p = {1 + random.Below(3), random.Below(round < 30 ? 900 : 40),
+           random.Below(round % 5 < 3 ? 9 : 2000), round % 3 == 0};
     const bool is_weighted = round % 2 == 0;
     const Guarded<int32_t> numbers(p.rows * p.length);
     const Guarded<float> weights(random.Floats(numbers.size(), -1, 2));

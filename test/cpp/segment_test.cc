@@ -4,6 +4,7 @@
 #include <limits>
 
 #include "src/kernels/segment/segment_sum.h"
+#include "src/kernels/segment/sparse.h"
 #include "test/cpp/run_command.h"
 #include "test/cpp/segment_reference.h"
 #include "test/cpp/support.h"
@@ -91,6 +92,40 @@ TEST(Segments, SameBits) {
   CheckEveryShape<float>(pool.get(), digest);
   CheckEveryShape<int32_t>(nullptr, digest);
   digest.Report("segments");
+}
+
+TEST(Segments, FewOfManyTakeAllTheRows) {
+  Random random(4);
+  for (const size_t width : {1, 3, 16, 40}) {
+    Check(Values<float>(random, 300 * width), width, 5000, RandomIds(random, 300, 4990, 12));
+  }
+}
+
+TEST(Sparse, FillsEmptyRows) {
+  const Guarded<int32_t> indices(Ids{2, 7, 0, 8, 2, 9});
+  const Guarded<uint8_t> is_empty(4);
+  const Guarded<int32_t> places(3);
+  const Guarded<int32_t> filled(14);
+  const Guarded<int32_t> count(1);
+  ASSERT_TRUE(RunCommand(FillEmptyRowsCommand{Over(indices, {3, 2}), Over(is_empty), Over(places),
+                                              Over(filled), Over(count)})
+                  .ok());
+  EXPECT_EQ(is_empty.ToVector(), (std::vector<uint8_t>{0, 1, 0, 1}));
+  EXPECT_EQ(places.ToVector(), (Ids{2, 0, 3}));
+  EXPECT_EQ(filled.ToVector(), (Ids{0, 8, 1, 0, 2, 7, 2, 9, 3, 0, 0, 0, 0, 0}));
+  EXPECT_EQ(count[0], 5);
+}
+
+TEST(Sparse, ReshapesPositionsBeyond32Bits) {
+  const Guarded<int32_t> indices(Ids{0, 5, 99999, 99998});
+  const Guarded<int32_t> new_indices(6);
+  const Guarded<int32_t> new_extents(3);
+  ASSERT_TRUE(RunCommand(SparseReshapeCommand{Over(indices, {2, 2}), Over(Ids{100000, 100000}),
+                                              Over(Ids{1000, -1, 4}), 2500000, Over(new_indices),
+                                              Over(new_extents)})
+                  .ok());
+  EXPECT_EQ(new_indices.ToVector(), (Ids{0, 1, 1, 999, 2499999, 2}));
+  EXPECT_EQ(new_extents.ToVector(), (Ids{1000, 2500000, 4}));
 }
 
 TEST(Segments, LongSegmentsStayAccurate) {

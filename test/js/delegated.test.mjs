@@ -9,14 +9,13 @@ import { runSample, SAMPLES } from './kernel-samples.mjs';
 const DELEGATED = [
   ...['StaticRegexReplace', 'StringNGrams', 'StringSplit', 'StringToHashBucketFast'],
   ...['RaggedGather', 'RaggedRange', 'RaggedTensorToTensor'],
-  ...['SparseFillEmptyRows', 'SparseReshape'],
   // The one takes shapes, and the other paints a canvas.
   ...['BroadcastArgs', 'Draw'],
 ];
 
 const kernelsOf = (backend) => tf.getKernelsForBackend(backend).map(({ kernelName }) => kernelName);
 
-test('only strings and the bookkeeping of shapes, ragged and sparse tensors lack a native kernel', () => {
+test('only strings and the bookkeeping of shapes and ragged tensors lack a native kernel', () => {
   const native = SAMPLES.map(({ name }) => name);
   const lacking = (ours) => kernelsOf('cpu').filter((name) => !ours.includes(name));
   assert.deepEqual(lacking(kernelsOf('lanefold')), []);

@@ -7,6 +7,7 @@ const complexes = (...shape) => ({ shape, dtype: 'complex64' });
 const bools = (...shape) => ({ shape, dtype: 'bool' });
 /** Values that rise from 0 to 1, so that they serve as indices and as sorted ids. */
 const indices = (...shape) => ({ shape, dtype: 'int32' });
+const list = (...values) => ({ shape: [values.length], dtype: 'int32', values });
 
 const x = floats(4, 6, 18);
 const images = floats(2, 5, 6, 4);
@@ -83,6 +84,14 @@ const ROWS = [
   ['TopK', { x }, { k: 3, sorted: true }],
   ['UnsortedSegmentSum', { x, segmentIds: indices(4) }, { numSegments: 3 }],
   ['SparseSegmentSum SparseSegmentMean', sparse],
+  [
+    'SparseFillEmptyRows',
+    { indices: indices(3, 2), values: floats(3), denseShape: list(4, 2), defaultValue: floats() },
+  ],
+  [
+    'SparseReshape',
+    { inputIndices: indices(3, 2), inputShape: list(4, 3), newShape: list(2, -1, 2) },
+  ],
   ['Conv2D', { x: picture.x, filter: picture.filter }, sliding(picture)],
   [
     'FusedConv2D',
@@ -201,7 +210,8 @@ function sampleOf(name) {
 
 export const SAMPLES = [...new Set(nativeKernels.map(({ name }) => name))].map(sampleOf);
 
-function tensorOf({ shape, dtype }) {
+function tensorOf({ shape, dtype, values }) {
+  if (values) return tf.tensor(values, shape, dtype);
   const size = tf.util.sizeFromShape(shape);
   if (dtype === 'string') return tf.tensor(new Array(size).fill('a'), shape, dtype);
   if (dtype === 'complex64') return tf.cast(tensorOf(floats(...shape)), dtype);

@@ -26,6 +26,7 @@ import { searchKernels } from './search.js';
 import { segmentKernels } from './segment.js';
 import { sliceKernels } from './slice.js';
 import { softmaxKernels } from './softmax.js';
+import { sparseKernels } from './sparse.js';
 import { suppressionKernels } from './suppress.js';
 import { topK } from './topk.js';
 import { unaryKernels } from './unary.js';
@@ -42,6 +43,7 @@ const realKernels: readonly NativeKernel[] = [
   ...scanKernels,
   ...softmaxKernels,
   ...segmentKernels,
+  ...sparseKernels,
   topK,
   ...unaryKernels,
   ...binaryKernels,

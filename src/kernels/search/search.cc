@@ -2,17 +2,24 @@
 
 #include <algorithm>
 #include <bit>
+#include <cmath>
+#include <cstring>
+#include <limits>
 #include <span>
 
 #include "src/base/arithmetic.h"
 #include "src/base/scramble.h"
 #include "src/base/simd.h"
+#include "src/kernels/elementwise/fill.h"
+#include "src/kernels/segment/totals.h"
 
 namespace lanefold {
 namespace {
 
 // This many searches take each step together, so that their loads overlap.
 constexpr size_t kSearchesAtOnce = 64;
+// Totals are cleared this many at a time, which are still in the cache when they are counted.
+constexpr size_t kBinsAtOnce = 8 << 10;
 
 // Returns an integer that orders as the value does. Both zeros have one key, and NaN is above every
 // number.
@@ -22,46 +29,109 @@ int64_t KeyOf(double value) {
   return value != value ? INT64_MAX - 1 : ((bits & INT64_MAX) ^ sign) - sign;
 }
 
-int64_t KeyAt(const void* values, DType dtype, size_t i) {
-  if (dtype == DType::kFloat32) return KeyOf(static_cast<const float*>(values)[i]);
-  if (dtype == DType::kInt32) return KeyOf(static_cast<const int32_t*>(values)[i]);
-  return KeyOf(static_cast<const uint8_t*>(values)[i] != 0 ? 1 : 0);
+double ValueAt(const void* values, DType dtype, size_t i) {
+  if (dtype == DType::kFloat32) return static_cast<const float*>(values)[i];
+  if (dtype == DType::kInt32) return static_cast<const int32_t*>(values)[i];
+  return static_cast<const uint8_t*>(values)[i] != 0 ? 1 : 0;
 }
 
-// Counts the items below each key, by a bisection without branches. Throughout, each count is at
-// most `left` below the answer.
+// Moves each place from the start of a row of `length` past the items that are at most its bound,
+// by a bisection without branches. Throughout, each is at most `left` before the answer.
 template <class T>
-void Bisect(const void* items, Range row, std::span<const int64_t> keys, int32_t* counts) {
-  std::fill_n(counts, keys.size(), 0);
-  for (size_t left = row.size; left > 0; left /= 2) {
+void Bisect(const void* items, size_t length, std::span<const double> bounds, int32_t* places) {
+  for (size_t left = length; left > 0; left /= 2) {
     const auto half = static_cast<int32_t>((left + 1) / 2);
-    const T* const middles = static_cast<const T*>(items) + row.first + half - 1;
+    const T* const middles = static_cast<const T*>(items) + half - 1;
     LANEFOLD_NO_UNROLL
-    for (size_t i = 0; i < keys.size(); ++i) {
-      counts[i] += half & -int32_t{KeyOf(middles[counts[i]]) < keys[i]};
+    for (size_t i = 0; i < bounds.size(); ++i) {
+      places[i] += half & -int32_t{middles[places[i]] <= bounds[i]};
     }
   }
 }
 
-template <class T, class Total>
-Status CountRows(const CountBinsCommand& command, Total* totals) {
+// Returns a bound between `value` and the next lower float32 or int32. NaN has infinity below it,
+// and minus infinity nothing: its bound is NaN.
+double BoundBelow(double value) {
+  if (value != value) return std::numeric_limits<double>::infinity();
+  if (value > 0x1p200) return 0x1p200;
+  return value - (std::abs(value) * 0x1p-40 + 0x1p-200) + (value - value);
+}
+
+// Calls `add(place, i)` for each number i of some rows that has a bin, unless one is negative.
+// Places count from the first of those rows' bins.
+template <class Add>
+LANEFOLD_INLINE Status ForEachNumber(const CountBinsCommand& command, Range rows, Add add) {
   const size_t length = command.numbers.shape[1];
   const size_t bins = command.totals.shape[1];
-  const bool presence_only = command.presence_only;
   const int32_t* const numbers = command.numbers.data();
-  const auto* const weights = static_cast<const T*>(command.weights.data());
-  auto* output = static_cast<T*>(command.totals.data());
-  for (size_t row = 0; row < command.totals.shape[0]; ++row, output += bins) {
-    std::fill_n(totals, bins, 0);
-    for (size_t i = row * length; i < (row + 1) * length; ++i) {
-      if (numbers[i] < 0) return {"x must be non-negative, but holds {}", {numbers[i]}};
-      if (static_cast<size_t>(numbers[i]) >= bins) continue;
-      Total& total = totals[numbers[i]];
-      total = presence_only ? 1 : total + (weights ? static_cast<Total>(weights[i]) : 1);
+  size_t i = rows.first * length;
+  for (size_t left = rows.size, start = 0; left > 0; --left, start += bins) {
+    LANEFOLD_NO_UNROLL
+    for (const size_t end = i + length; i < end; ++i) {
+      const size_t bin = static_cast<uint32_t>(numbers[i]);
+      if (bin < bins) [[likely]] {
+        add(start + bin, i);
+      } else if (numbers[i] < 0) {
+        return {"x must be non-negative, but holds {}", {numbers[i]}};
+      }
     }
-    for (size_t bin = 0; bin < bins; ++bin) output[bin] = static_cast<T>(totals[bin]);
   }
   return {};
+}
+
+// Whether float32 totals could round differently from float64 ones.
+bool NeedsFloat64(const CountBinsCommand& command) {
+  return command.totals.dtype == DType::kFloat32 && !command.presence_only &&
+         (command.weights || command.numbers.shape[1] > 1 << 24);
+}
+
+// With few numbers, most of a table would only be cleared and rounded.
+bool NeedsTable(const CountBinsCommand& command) {
+  return NeedsFloat64(command) && command.numbers.shape[1] >= command.totals.shape[1] / 3;
+}
+
+size_t RowsAtOnce(const CountBinsCommand& command) {
+  return std::min(command.totals.shape[0], 1 + kBinsAtOnce / (command.totals.shape[1] + 1));
+}
+
+[[gnu::noinline]] Status CountRows(const CountBinsCommand& command, Range rows, void* scratch) {
+  static constexpr float kFloatOne = 1;
+  static constexpr uint32_t kIntegerOne = 1;
+  const size_t size = rows.size * command.totals.shape[1];
+  float* const floats =
+      static_cast<float*>(command.totals.data()) + rows.first * command.totals.shape[1];
+  auto* const integers = reinterpret_cast<uint32_t*>(floats);
+  // With no weights, every number has the first and only one.
+  const size_t mask = command.weights ? SIZE_MAX : 0;
+  const void* const given = command.weights.data();
+  const float* const weights = mask != 0 ? static_cast<const float*>(given) : &kFloatOne;
+  if (NeedsTable(command)) {
+    auto* const table = static_cast<double*>(scratch);
+    FillConstant(DType::kFloat64, 0, table, size, nullptr);
+    const Status status = ForEachNumber(
+        command, rows, [=](size_t place, size_t i) { table[place] += weights[i & mask]; });
+    RoundTotals(table, size, floats);
+    return status;
+  }
+  FillConstant(command.totals.dtype, 0, floats, size, nullptr);
+  if (NeedsFloat64(command)) {
+    SparseTotals totals(floats, scratch);
+    const Status status = ForEachNumber(
+        command, rows, [&](size_t place, size_t i) { totals.Add(place, weights[i & mask]); });
+    totals.Finish();
+    return status;
+  }
+  const bool is_float = command.totals.dtype == DType::kFloat32;
+  if (command.presence_only) {
+    const uint32_t one = is_float ? std::bit_cast<uint32_t>(kFloatOne) : kIntegerOne;
+    return ForEachNumber(command, rows, [=](size_t place, size_t) {
+      std::memcpy(floats + place, &one, sizeof one);
+    });
+  }
+  if (is_float) return ForEachNumber(command, rows, [=](size_t place, size_t) { ++floats[place]; });
+  const auto* const terms = mask != 0 ? static_cast<const uint32_t*>(given) : &kIntegerOne;
+  return ForEachNumber(command, rows,
+                       [=](size_t place, size_t i) { integers[place] += terms[i & mask]; });
 }
 
 // Returns the number of slots in the hash table, which is never more than half full.
@@ -79,25 +149,38 @@ bool SearchSortedCommand::Check() const {
 }
 
 void SearchSortedCommand::Run(const Context& context) const {
-  const size_t rows = sorted.shape[0];
   const size_t length = sorted.shape[1];
   const size_t queries = values.shape[1];
   const auto bisect = sorted.dtype == DType::kFloat32 ? Bisect<float> : Bisect<int32_t>;
-  const size_t groups = DivideRoundingUp(queries, kSearchesAtOnce);
-  const uint64_t steps = uint64_t{rows} * queries * std::bit_width(length);
-  const size_t count = rows * groups;
-  const auto tasks = static_cast<size_t>(std::min<uint64_t>(count, steps / (16 << 10) + 1));
+  const uint64_t steps = uint64_t{values.size} * std::bit_width(length);
+  const auto tasks = static_cast<size_t>(std::min<uint64_t>(values.size, steps / (16 << 10) + 1));
   ParallelFor(context.pool, tasks, 16 * steps, [&](size_t task) {
-    const Range part = EvenPart(count, tasks, task);
-    for (size_t i = part.first; i < part.first + part.size; ++i) {
-      const size_t row = i / groups;
-      const Range group = EvenPart(queries, groups, i % groups);
-      const size_t first = row * queries + group.first;
-      int64_t keys[kSearchesAtOnce];
-      for (size_t k = 0; k < group.size; ++k) {
-        keys[k] = KeyAt(values.data(), values.dtype, first + k) + (after_equals ? 1 : 0);
+    const Range part = EvenPart(values.size, tasks, task);
+    size_t start = part.first / queries * length;
+    size_t query = part.first % queries;
+    const size_t end = part.first + part.size;
+    const void* const wanted = values.data();
+    const DType dtype = values.dtype;
+    const bool is_after = after_equals;
+    const size_t row_queries = queries;
+    for (size_t first = part.first; first < end; first += kSearchesAtOnce) {
+      const size_t count = std::min(kSearchesAtOnce, end - first);
+      int32_t* const places = positions.data() + first;
+      double bounds[kSearchesAtOnce];
+      int32_t starts[kSearchesAtOnce];
+      LANEFOLD_NO_UNROLL
+      for (size_t i = 0; i < count; ++i) {
+        const double value = ValueAt(wanted, dtype, first + i);
+        bounds[i] = is_after ? value : BoundBelow(value);
+        places[i] = static_cast<int32_t>(start);
+        // No item is at most NaN, but its place is after them all.
+        starts[i] = static_cast<int32_t>(is_after && value != value ? start - length : start);
+        if (++query < row_queries) continue;
+        query = 0;
+        start += length;
       }
-      bisect(sorted.data(), {row * length, length}, {keys, group.size}, positions.data() + first);
+      bisect(sorted.data(), length, {bounds, count}, places);
+      for (size_t i = 0; i < count; ++i) places[i] -= starts[i];
     }
   });
 }
@@ -108,15 +191,21 @@ bool CountBinsCommand::Check() const {
 }
 
 uint64_t CountBinsCommand::ScratchBytes(size_t /*threads*/) const {
-  return uint64_t{totals.shape[1]} * sizeof(double);
+  if (!NeedsFloat64(*this)) return 0;
+  const uint64_t rows = RowsAtOnce(*this);
+  return NeedsTable(*this) ? rows * totals.shape[1] * sizeof(double)
+                           : rows * numbers.shape[1] * sizeof(SparseTotals::Waiting);
 }
 
 Status CountBinsCommand::Run(const Context& context) const {
   if (numbers.size == 0 && totals.size == 0) return {};
-  void* const scratch = context.scratch.data;
-  return totals.dtype == DType::kFloat32
-             ? CountRows<float>(*this, static_cast<double*>(scratch))
-             : CountRows<int32_t>(*this, static_cast<uint32_t*>(scratch));
+  const size_t rows = totals.shape[0];
+  const size_t band = RowsAtOnce(*this);
+  for (size_t row = 0; row < rows; row += band) {
+    const Status status = CountRows(*this, {row, std::min(band, rows - row)}, context.scratch.data);
+    if (!status.ok()) return status;
+  }
+  return {};
 }
 
 bool FindDistinctCommand::Check() const {
@@ -136,7 +225,7 @@ void FindDistinctCommand::Run(const Context& context) const {
   const DType dtype = input.dtype;
   int32_t* const first_slices = firsts.data();
   const auto key_at = [&](size_t outer, size_t slice, size_t inner) {
-    return KeyAt(values, dtype, (outer * slices + slice) * inners + inner);
+    return KeyOf(ValueAt(values, dtype, (outer * slices + slice) * inners + inner));
   };
   const auto all_places = [&](auto holds) {
     for (size_t outer = 0; outer < outers; ++outer) {

@@ -1,5 +1,5 @@
-// Three loops, which add in the same order. Gathering lists the rows of each segment and then sums
-// one segment at a time, in registers. Scattering streams narrow rows into a table of totals.
+// Several loops, which add in the same order. Gathering lists the rows of each segment and then
+// sums one segment at a time, in registers. Scattering streams narrow rows into a table of totals.
 // Chaining clears the output, and visits only the few segments that have rows.
 #include "src/kernels/segment/segment_sum.h"
 
@@ -12,7 +12,10 @@
 
 #include "src/base/arithmetic.h"
 #include "src/base/f64x4.h"
+#include "src/base/inner_loop.h"
 #include "src/base/simd.h"
+#include "src/kernels/move/gather.h"
+#include "src/kernels/segment/totals.h"
 
 namespace lanefold {
 namespace {
@@ -23,6 +26,8 @@ constexpr size_t kLeastWidthToGather = 16;
 constexpr size_t kTileColumns = 1024;
 // A sweep over wide rows takes this many at once, which is as many streams as a prefetcher follows.
 constexpr size_t kLeastRowsPerSweep = 8;
+// A segment of narrow rows repays a sweep's set-up from this many on.
+constexpr size_t kLeastRowsToSweep = 8;
 constexpr size_t kElementsPerTask = 1 << 16;
 
 struct SegmentBuffers {
@@ -53,11 +58,11 @@ struct Segment {
   const T* Row(size_t i) const { return input + static_cast<size_t>(rows[i]) * stride; }
 };
 
-void Finish(F64x4 totals, size_t divisor, float* to) {
+F32x4 Finish(F64x4 totals, size_t divisor) {
   if (divisor > 1) totals = totals / Filled<F64x4>(static_cast<double>(divisor));
-  Store(to, ToFloat(totals));
+  return ToFloat(totals);
 }
-void Finish(I32x4 totals, size_t /*divisor*/, int32_t* to) { Store(to, totals); }
+I32x4 Finish(I32x4 totals, size_t /*divisor*/) { return totals; }
 
 // Adds rows [first, end) to kVectors vectors of totals, which wait in `carried` between sweeps.
 template <size_t kVectors, class T>
@@ -74,7 +79,8 @@ LANEFOLD_INLINE void SweepStrip(const Segment<T>& s, size_t first, size_t end, s
   if (end < s.rows.size()) {
     for (size_t v = 0; v < kVectors; ++v) carried[v] = totals[v];
   } else {
-    for (size_t v = 0; v < kVectors; ++v) Finish(totals[v], s.divisor, s.output + column + 4 * v);
+    for (size_t v = 0; v < kVectors; ++v)
+      Store(s.output + column + 4 * v, Finish(totals[v], s.divisor));
   }
 }
 
@@ -113,7 +119,7 @@ template <class T>
 }
 
 template <class T>
-void Sum(const Segment<T>& s) {
+[[gnu::noinline]] void Sum(const Segment<T>& s) {
   // An int32 mean needs 64-bit totals, which the vectors lack.
   if (s.columns < 4 || (std::is_integral_v<T> && s.divisor > 1)) return SumWithoutVectors(s);
   Totals<T> tile[kTileColumns / 4];
@@ -123,53 +129,107 @@ void Sum(const Segment<T>& s) {
   }
 }
 
-// Segment i is made of rows[starts[i]] … rows[starts[i + 1] - 1].
+// The same sums as `Sum`, with no set-up.
 template <class T>
-void Gather(const SegmentProblem& p, const SegmentBuffers& buffers, const uint32_t* starts,
-            const int32_t* rows, SegmentResult result, ThreadPool* pool) {
+LANEFOLD_INLINE void SumFew(const Segment<T>& s) {
+  LANEFOLD_NO_UNROLL
+  for (size_t column = 0; column < s.columns; column += 4) {
+    const size_t lanes = s.columns - column;
+    auto totals = Filled<Totals<T>>(0);
+    LANEFOLD_NO_UNROLL
+    for (size_t i = 0; i < s.rows.size(); ++i) {
+      const F32x4 bits = LoadUpTo(reinterpret_cast<const float*>(s.Row(i) + column), lanes);
+      totals = totals + Widen(BitCast<Vec<T>>(bits));
+    }
+    StoreUpTo(reinterpret_cast<float*>(s.output + column),
+              BitCast<F32x4>(Finish(totals, s.divisor)), lanes);
+  }
+}
+
+// Rows in the order of their segments: row rows[i] belongs to segment ids[i].
+struct Listing {
+  std::span<const int32_t> ids;
+  const int32_t* rows;
+};
+
+// Sums some columns of the listed segments.
+template <class T>
+[[gnu::noinline]] void SumListed(const SegmentProblem& p, const SegmentBuffers& buffers,
+                                 Listing listing, Range columns, SegmentResult result) {
+  const size_t width = p.width;
+  const T* const input = static_cast<const T*>(buffers.input) + columns.first;
+  T* const output = static_cast<T*>(buffers.output) + columns.first;
+  const bool is_mean = result == SegmentResult::kMean;
+  const bool is_narrow = columns.size <= kLeastWidthToGather && !(std::is_integral_v<T> && is_mean);
+  const auto [ids, rows] = listing;
+  for (size_t first = 0, end = 1; first < ids.size(); first = end++) {
+    const int32_t id = ids[first];
+    while (end < ids.size() && ids[end] == id) ++end;
+    const size_t count = end - first;
+    const auto segment = [&]() LANEFOLD_INLINE_LAMBDA {
+      return Segment<T>{input,
+                        width,
+                        {rows + first, count},
+                        columns.size,
+                        is_mean ? count : 1,
+                        output + static_cast<size_t>(id) * width};
+    };
+    is_narrow&& count < kLeastRowsToSweep ? SumFew(segment()) : Sum(segment());
+  }
+}
+
+void Gather(const SegmentProblem& p, const SegmentBuffers& buffers, Listing listing,
+            SegmentResult result, ThreadPool* pool) {
   const uint64_t elements = (uint64_t{p.count} + p.segments) * p.width;
   const size_t tiles = DivideRoundingUp(p.width, kTileColumns);
   const auto segments_per_task = static_cast<size_t>(std::clamp<uint64_t>(
       uint64_t{kElementsPerTask} * tiles * p.segments / elements, 1, p.segments));
   const size_t tasks = DivideRoundingUp(p.segments, segments_per_task) * tiles;
-  ParallelFor(pool, tasks, elements * sizeof(T), [&](size_t task) {
+  const auto sum = p.dtype == DType::kFloat32 ? SumListed<float> : SumListed<int32_t>;
+  ParallelFor(pool, tasks, elements * sizeof(float), [&](size_t task) {
     const size_t column = task % tiles * kTileColumns;
     const size_t columns = std::min(kTileColumns, p.width - column);
     const size_t first = task / tiles * segments_per_task;
-    const size_t end = std::min(first + segments_per_task, p.segments);
-    for (size_t i = first; i < end; ++i) {
-      const size_t count = starts[i + 1] - starts[i];
-      T* output = static_cast<T*>(buffers.output) + i * p.width + column;
-      if (count == 0) {
-        std::fill_n(output, columns, T{0});
-      } else {
-        Sum(Segment<T>{static_cast<const T*>(buffers.input) + column,
-                       p.width,
-                       {rows + starts[i], count},
-                       columns,
-                       result == SegmentResult::kMean ? count : 1,
-                       output});
-      }
+    const size_t count = std::min(segments_per_task, p.segments - first);
+    const auto find = [&](size_t segment) {
+      return std::ranges::lower_bound(listing.ids, static_cast<int32_t>(segment));
+    };
+    const std::span ids(find(first), find(first + count));
+    size_t filled = ids.empty() ? 0 : 1;
+    for (size_t i = 1; i < ids.size(); ++i) filled += ids[i] != ids[i - 1] ? 1 : 0;
+    const size_t runs = filled == count ? 0 : tiles == 1 ? 1 : count;
+    for (size_t run = 0; run < runs; ++run) {
+      std::memset(static_cast<float*>(buffers.output) + (first + run) * p.width + column, 0,
+                  count / runs * columns * sizeof(float));
     }
+    sum(p, buffers, {ids, listing.rows + (ids.data() - listing.ids.data())}, {column, columns},
+        result);
   });
 }
 
-// A counting sort of the rows by segment. `starts` has segments + 2 entries.
-[[gnu::noinline]] void ListRows(const SegmentProblem& p, const int32_t* ids, uint32_t* starts,
-                                int32_t* rows) {
-  const size_t count = p.count;
+// A counting sort of the rows by segment.
+[[gnu::noinline]] Listing ListRows(const SegmentProblem& p, const SegmentBuffers& buffers) {
+  const std::span ids(buffers.ids, p.count);
   const size_t segments = p.segments;
-  std::fill_n(starts, segments + 2, 0);
-  for (size_t i = 0; i < count; ++i) {
-    const size_t id = static_cast<uint32_t>(ids[i]);
-    if (id < segments) ++starts[id + 2];
+  auto* const starts = static_cast<int32_t*>(buffers.scratch);
+  int32_t* const sorted_ids = starts + segments;
+  int32_t* const rows = sorted_ids + ids.size();
+  std::memset(starts, 0, segments * sizeof(int32_t));
+  LANEFOLD_NO_UNROLL
+  for (const int32_t id : ids) {
+    if (static_cast<uint32_t>(id) < segments) ++starts[id];
   }
-  for (size_t i = 2; i <= segments; ++i) starts[i] += starts[i - 1];
-  // starts[id + 1] advances from the start of its segment to that of the next.
-  for (size_t i = 0; i < count; ++i) {
-    const size_t id = static_cast<uint32_t>(ids[i]);
-    if (id < segments) rows[starts[id + 1]++] = static_cast<int32_t>(i);
+  int32_t listed = 0;
+  LANEFOLD_NO_UNROLL
+  for (size_t i = 0; i < segments; ++i) listed += std::exchange(starts[i], listed);
+  LANEFOLD_NO_UNROLL
+  for (size_t i = 0; i < ids.size(); ++i) {
+    const int32_t id = ids[i];
+    if (static_cast<uint32_t>(id) >= segments) continue;
+    sorted_ids[starts[id]] = id;
+    rows[starts[id]++] = static_cast<int32_t>(i);
   }
+  return {{sorted_ids, static_cast<size_t>(listed)}, rows};
 }
 
 // kWidth is the width if that is fixed, and else zero.
@@ -200,7 +260,7 @@ template <class T>
 void Scatter(const SegmentProblem& p, const SegmentBuffers& buffers) {
   auto* table = static_cast<Total<T>*>(buffers.scratch);
   const size_t size = p.segments * p.width;
-  std::fill_n(table, size, Total<T>{0});
+  std::memset(table, 0, size * sizeof *table);
   const auto scatter = p.width == 1 ? ScatterRows<T, 1> : ScatterRows<T, 0>;
   const size_t rows_per_call = kElementsPerTask / p.width;
   for (size_t first = 0; first < p.count; first += rows_per_call) {
@@ -208,7 +268,27 @@ void Scatter(const SegmentProblem& p, const SegmentBuffers& buffers) {
             {buffers.ids + first, std::min(rows_per_call, p.count - first)}, table);
   }
   T* output = static_cast<T*>(buffers.output);
-  for (size_t i = 0; i < size; ++i) output[i] = static_cast<T>(table[i]);
+  if constexpr (std::is_same_v<T, float>) {
+    RoundTotals(table, size, output);
+  } else {
+    for (size_t i = 0; i < size; ++i) output[i] = static_cast<T>(table[i]);
+  }
+}
+
+// Scatters single floats, too few to repay clearing and rounding the whole table.
+void ScatterFew(const SegmentProblem& p, const SegmentBuffers& buffers) {
+  const size_t segments = p.segments;
+  const auto* input = static_cast<const float*>(buffers.input);
+  auto* const output = static_cast<float*>(buffers.output);
+  std::memset(output, 0, segments * sizeof(float));
+  SparseTotals totals(output, buffers.scratch);
+  LANEFOLD_NO_UNROLL
+  for (const int32_t signed_id : std::span(buffers.ids, p.count)) {
+    const size_t id = static_cast<uint32_t>(signed_id);
+    if (id < segments) totals.Add(id, *input);
+    ++input;
+  }
+  totals.Finish();
 }
 
 // Links each row to the next of its segment, with the first word of the segment's output as the
@@ -245,16 +325,17 @@ void Chain(const SegmentProblem& p, const SegmentBuffers& buffers) {
   }
 }
 
-// With fewer rows than segments, most of a table would only be cleared and copied.
-bool Scatters(const SegmentProblem& p) {
-  return p.width < kLeastWidthToGather && p.count >= p.segments / 2;
+enum class Method : uint8_t { kGather, kScatter, kScatterFew, kChain };
+
+// With fewer rows than segments, most of a table or of a list would only be cleared and copied.
+Method MethodFor(const SegmentProblem& p) {
+  if (p.count >= p.segments / 2 || p.width > kTileColumns) {
+    return p.width < kLeastWidthToGather ? Method::kScatter : Method::kGather;
+  }
+  return p.width == 1 && p.dtype == DType::kFloat32 ? Method::kScatterFew : Method::kChain;
 }
 
-bool Chains(const SegmentProblem& p) { return p.width < kLeastWidthToGather && !Scatters(p); }
-
 bool HasNoOutput(const SegmentProblem& p) { return p.segments == 0 || p.width == 0; }
-
-auto GatherFor(DType dtype) { return dtype == DType::kFloat32 ? Gather<float> : Gather<int32_t>; }
 
 bool HaveLikeRows(const Tensor& input, const Tensor& output) {
   return input.rank() == 2 && output.rank() == 2 && input.shape[1] == output.shape[1] &&
@@ -269,7 +350,12 @@ SegmentProblem ProblemOf(const Tensor& ids, const Tensor& output) {
 // them.
 Status CheckSparseSegments(const int32_t* ids, const int32_t* rows, size_t count, int64_t segments,
                            int64_t row_count) {
-  if (count > 0 && ids[count - 1] < 0) return {"segment ids must be >= 0"};
+  if (count == 0) return {};
+  if (ids[count - 1] < 0) return {"segment ids must be >= 0"};
+  // With no early exit, this loop vectorises.
+  int32_t faults = ids[0] < 0 || ids[count - 1] >= segments ? 1 : 0;
+  for (size_t i = 1; i < count; ++i) faults |= ids[i - 1] > ids[i] ? 1 : 0;
+  if (faults == 0 && !FindIndexOutside({rows, count}, static_cast<size_t>(row_count))) return {};
   for (size_t i = 0; i < count; ++i) {
     if (i + 1 < count && ids[i] > ids[i + 1]) return {"segment ids are not increasing"};
     if (ids[i] < 0 || ids[i] >= segments) {
@@ -294,33 +380,34 @@ bool UnsortedSegmentSumCommand::Check() const {
 uint64_t UnsortedSegmentSumCommand::ScratchBytes(size_t /*threads*/) const {
   const SegmentProblem problem = ProblemOf(ids, output);
   if (HasNoOutput(problem)) return 0;
-  if (Scatters(problem)) return uint64_t{problem.segments} * problem.width * sizeof(double);
-  if (Chains(problem)) return uint64_t{2} * problem.count * sizeof(int32_t);
-  return (uint64_t{problem.segments} + 2 + problem.count) * sizeof(int32_t);
+  const Method method = MethodFor(problem);
+  if (method == Method::kScatterFew) return uint64_t{problem.count} * sizeof(SparseTotals::Waiting);
+  if (method == Method::kScatter) {
+    return uint64_t{problem.segments} * problem.width * sizeof(double);
+  }
+  const size_t starts = method == Method::kGather ? problem.segments : 0;
+  return (uint64_t{2} * problem.count + starts) * sizeof(int32_t);
 }
 
 void UnsortedSegmentSumCommand::Run(const Context& context) const {
   const SegmentProblem problem = ProblemOf(ids, output);
   const SegmentBuffers buffers = {input.data(), ids.data(), output.data(), context.scratch.data};
-  if (Scatters(problem)) {
-    return (problem.dtype == DType::kFloat32 ? Scatter<float> : Scatter<int32_t>)(problem, buffers);
+  const bool is_float = problem.dtype == DType::kFloat32;
+  switch (MethodFor(problem)) {
+    case Method::kGather:
+      return Gather(problem, buffers, ListRows(problem, buffers), SegmentResult::kSum,
+                    context.pool);
+    case Method::kScatter:
+      return (is_float ? Scatter<float> : Scatter<int32_t>)(problem, buffers);
+    case Method::kScatterFew:
+      return ScatterFew(problem, buffers);
+    case Method::kChain:
+      return (is_float ? Chain<float> : Chain<int32_t>)(problem, buffers);
   }
-  if (Chains(problem)) {
-    return (problem.dtype == DType::kFloat32 ? Chain<float> : Chain<int32_t>)(problem, buffers);
-  }
-  auto* starts = static_cast<uint32_t*>(buffers.scratch);
-  int32_t* rows = static_cast<int32_t*>(buffers.scratch) + problem.segments + 2;
-  ListRows(problem, buffers.ids, starts, rows);
-  GatherFor(problem.dtype)(problem, buffers, starts, rows, SegmentResult::kSum, context.pool);
 }
 
 bool SparseSegmentReduceCommand::Check() const {
   return HaveLikeRows(input, output) && ids.size == rows.size;
-}
-
-uint64_t SparseSegmentReduceCommand::ScratchBytes(size_t /*threads*/) const {
-  const SegmentProblem problem = ProblemOf(ids, output);
-  return HasNoOutput(problem) ? 0 : (uint64_t{problem.segments} + 1) * sizeof(uint32_t);
 }
 
 Status SparseSegmentReduceCommand::Run(const Context& context) const {
@@ -330,15 +417,8 @@ Status SparseSegmentReduceCommand::Run(const Context& context) const {
       CheckSparseSegments(ids.data(), rows.data(), ids.size, static_cast<int64_t>(output.shape[0]),
                           static_cast<int64_t>(input.shape[0]));
   if (!status.ok() || HasNoOutput(problem)) return status;
-  // Each row marks the end of its segment so far; an empty segment ends where the one before does.
-  auto* starts = static_cast<uint32_t*>(buffers.scratch);
-  const size_t count = problem.count;
-  const size_t segments = problem.segments;
-  std::fill_n(starts, segments + 1, 0);
-  for (size_t i = 0; i < count; ++i) starts[buffers.ids[i] + 1] = static_cast<uint32_t>(i + 1);
-  for (size_t i = 0; i < segments; ++i) starts[i + 1] = std::max(starts[i], starts[i + 1]);
-  GatherFor(problem.dtype)(problem, buffers, starts, rows.data(),
-                           mean ? SegmentResult::kMean : SegmentResult::kSum, context.pool);
+  Gather(problem, buffers, {{ids.data(), ids.size}, rows.data()},
+         mean ? SegmentResult::kMean : SegmentResult::kSum, context.pool);
   return {};
 }
 

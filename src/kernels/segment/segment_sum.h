@@ -42,7 +42,6 @@ struct SparseSegmentReduceCommand {
   Output<> output;
 
   bool Check() const;
-  uint64_t ScratchBytes(size_t threads) const;
   Status Run(const Context& context) const;
 };
 
