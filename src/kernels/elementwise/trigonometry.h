@@ -4,6 +4,7 @@
 #include <numbers>
 
 #include "src/base/f64x4.h"
+#include "src/base/quad.h"
 #include "src/kernels/elementwise/functions.h"
 #include "src/kernels/elementwise/quarter_turns.h"
 
@@ -38,10 +39,17 @@ struct Tan {
   static F32x4 NeedsFormula(F32x4 x) { return IsWithin(Abs(x), kCubeVanishes, kInfinity); }
   static F32x4 Formula(F32x4 x) {
     const QuarterTurns angle = ToQuarterTurns(Abs(x));
-    const F64x4 sine = NearSine(angle.rest);
-    const F64x4 cosine = NearCosine(angle.rest);
-    const F64x4 is_even = ToDouble(angle.count & Splat(1)) == Filled<F64x4>(0);
-    const F32x4 ratio = ToFloat(Select(is_even, sine, cosine) / Select(is_even, cosine, sine));
+    // Lambert's continued fraction, to 33 bits within an eighth of a turn. An odd count inverts it.
+    const auto fraction = [](F64x2 r, I32x4 is_odd) LANEFOLD_INLINE_LAMBDA {
+      const F64x2 above = Polynomial(r * r, 21.0, -1260.0, 10395.0) * r;
+      const F64x2 below = Polynomial(r * r, -1.0, 210.0, -4725.0, 10395.0);
+      const F64x2 swap = (above ^ below) & BitCast<F64x2>(is_odd);
+      return (above ^ swap) / (below ^ swap);
+    };
+    const I32x4 is_odd = angle.count << 31 >> 31;
+    const F32x4 ratio =
+        ToFloat(F64x4{fraction(angle.rest.low, ShuffleQuads<0, 0, 1, 1>(is_odd, is_odd)),
+                      fraction(angle.rest.high, ShuffleQuads<2, 2, 3, 3>(is_odd, is_odd))});
     return ratio ^ BitCast<F32x4>(angle.count << 31) ^ SignBit(x);
   }
   static F32x4 Rest(F32x4 x) { return x | (Abs(x) == Splat(kInfinity)); }
@@ -80,7 +88,7 @@ LANEFOLD_INLINE F32x4 Atan2(F32x4 y, F32x4 x) {
   const F32x4 low = Min(rise, run);
   const F32x4 high = Max(run, rise);
   // Float64 gives the same quotient, and meets no denormal.
-  const bool is_extreme = AnyBitSet((low < Splat(0x1p-60f)) | (high > Splat(0x1p60f)));
+  const bool is_extreme = AnyBitSet(~((low >= Splat(0x1p-60f)) & (high <= Splat(0x1p60f))));
   const F32x4 ratio = is_extreme ? ToFloat(ToDouble(low) / ToDouble(high)) : low / high;
   const F32x4 slope = Select(rise == run, diagonal, ratio);
   // A tiny slope is its own angle, and no angle is greater than its slope.
