@@ -2,6 +2,7 @@
 import { copyFileSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
 import * as esbuild from 'esbuild';
+import { buildManual } from './demo-manual.mjs';
 import { Failure, root } from './process.mjs';
 
 const STOCK = 'node_modules/@tensorflow/tfjs-backend-wasm';
@@ -59,4 +60,5 @@ export async function buildDemo(outdir) {
   writeFileSync(path.join(outdir, 'index.html'), page);
   const licenses = Object.entries(LICENSES).map(([name, file]) => `== ${name}\n\n${read(file)}`);
   writeFileSync(path.join(outdir, 'licenses.txt'), licenses.join('\n\n'));
+  buildManual(outdir);
 }
