@@ -1,5 +1,5 @@
 import { explain } from 'lanefold';
-import { byId, element } from '../shared/dom.js';
+import { byId, element, keepingPlace } from '../shared/dom.js';
 import { formatList } from '../shared/format.js';
 import { hasBackend, NO_BACKEND } from '../shared/page-backend.js';
 import { findsIndex, OPS, type Reduction } from '../shared/reduction.js';
@@ -29,6 +29,16 @@ const keepDimsBox = byId<HTMLInputElement>('explore-keep');
 const followed = byId<HTMLSelectElement>('explore-follow');
 const diagram = byId('explore-diagram');
 const status = byId('explore-status');
+
+/** The output to follow, or ''. It outlasts a shape that lacks it, as a half-typed one may. */
+let chosen = '';
+
+function choose(output: string): void {
+  chosen = output;
+  followed.value = output;
+  if (followed.selectedIndex < 0) followed.value = '';
+  follow(diagram, followed.value);
+}
 
 function drawPanel({ title, shape, note }: Caption, stage: Stage, step: number): HTMLElement {
   const number = step > 0 ? [element('span', { class: 'step' }, String(step)), ' '] : [];
@@ -65,6 +75,7 @@ function show(reduction: Reduction, keepDims: boolean): void {
     new Option('all', ''),
     ...results.map(({ output }) => new Option(letterOf(output), String(output))),
   );
+  choose(chosen);
   status.textContent = [
     summarise(reduction, plan),
     ...(isMiniature ? [`Drawn in miniature, as ${formatList(drawn)}.`] : []),
@@ -92,10 +103,15 @@ export async function startExplore(): Promise<void> {
     return;
   }
   form.addEventListener('input', update);
-  followed.addEventListener('input', () => follow(diagram, followed.value));
+  followed.addEventListener('input', () => choose(followed.value));
+  diagram.addEventListener('click', ({ target }) => {
+    const { output = '' } = (target as HTMLElement).dataset;
+    choose(output === chosen ? '' : output);
+  });
   diagram.addEventListener('pointerleave', () => follow(diagram, followed.value));
-  diagram.addEventListener('pointerover', ({ target }) => {
+  diagram.addEventListener('pointerover', ({ target, pointerType }) => {
+    if (pointerType === 'touch') return;
     follow(diagram, (target as HTMLElement).dataset.output ?? followed.value);
   });
-  update();
+  keepingPlace(update);
 }

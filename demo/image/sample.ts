@@ -1,5 +1,5 @@
 import { newContext } from '../shared/canvas.js';
-import type { Picture } from './load.js';
+import { type Picture, pictureOf } from './load.js';
 
 const WIDTH = 1280;
 const HEIGHT = 720;
@@ -37,5 +37,5 @@ export async function samplePicture(): Promise<Picture> {
     context.fillStyle = colour;
     context.fill();
   }
-  return { name: 'A generated picture', bitmap: await createImageBitmap(context.canvas) };
+  return pictureOf('A generated picture', await createImageBitmap(context.canvas));
 }

@@ -1,13 +1,14 @@
 import { announce, byId, element, showProblem } from '../shared/dom.js';
 import { formatTime, messageOf } from '../shared/format.js';
 import { runJob } from '../worker/client.js';
-import { formatSize, loadPicture, type Picture, smallCopy } from './load.js';
+import { formatSize, loadPicture, type Picture } from './load.js';
 import { samplePicture } from './sample.js';
 import { showFindings, showPicture } from './view.js';
 
 const section = byId('image');
 const input = byId<HTMLInputElement>('image-file');
 const status = byId('image-status');
+const reading = byId('image-reading');
 const timing = byId('image-timing');
 
 let current: AbortController | undefined;
@@ -17,6 +18,7 @@ async function time(pixels: ImageData, isScaled: boolean, signal: AbortSignal): 
   const subject = isScaled ? `a copy scaled down to ${formatSize(pixels)}` : 'the whole picture';
   try {
     await runJob('timeImage', pixels, {
+      name: 'the picture’s timing',
       signal,
       onDelay: (reason) => announce(timing, reason ?? 'Timing…'),
       onReport({ statistic, backend, milliseconds }) {
@@ -29,21 +31,26 @@ async function time(pixels: ImageData, isScaled: boolean, signal: AbortSignal): 
   }
 }
 
-async function analyse({ name, bitmap }: Picture): Promise<void> {
+async function analyse({ name, bitmap, copy, isTransparent }: Picture): Promise<void> {
   current?.abort();
   current = new AbortController();
   const { signal } = current;
   const size = formatSize(bitmap);
   const say = (text: string): void =>
     status.replaceChildren(element('bdi', {}, name), `, ${size}. ${text}`);
-  const pixels = smallCopy(bitmap);
-  showPicture(pixels);
+  showPicture(copy);
+  byId('image-transparent').hidden = !isTransparent;
   announce(timing, '');
   try {
     const onDelay = (reason?: string): void => say(reason ?? 'Measuring…');
-    await runJob('measureImage', bitmap, { signal, onDelay, onReport: showFindings });
+    await runJob('measureImage', bitmap, {
+      name: 'the picture’s measurement',
+      signal,
+      onDelay,
+      onReport: showFindings,
+    });
     say('Measured.');
-    await time(pixels, formatSize(pixels) !== size, signal);
+    await time(copy, formatSize(copy) !== size, signal);
   } catch (error) {
     if (!signal.aborted) say(`Failed: ${messageOf(error)}.`);
   }
@@ -53,12 +60,12 @@ async function take(file: File | undefined): Promise<void> {
   if (!file) return;
   latestFile = file;
   showProblem(input, '');
-  try {
-    const picture = await loadPicture(file);
-    if (file === latestFile) await analyse(picture);
-  } catch (error) {
-    if (file === latestFile) showProblem(input, `Cannot use “${file.name}”: ${messageOf(error)}.`);
-  }
+  reading.textContent = `Reading “${file.name}”…`;
+  const picture = await loadPicture(file).catch(messageOf);
+  if (file !== latestFile) return;
+  reading.textContent = '';
+  if (typeof picture === 'string') showProblem(input, `Cannot use “${file.name}”: ${picture}.`);
+  else await analyse(picture);
 }
 
 /** The whole page takes drops, or a file that missed the target would replace the page. */
@@ -69,7 +76,7 @@ function acceptDrops(): void {
       event.preventDefault();
       section.classList.toggle('dropping', type === 'dragover');
       if (type !== 'drop') return;
-      section.scrollIntoView({ block: 'nearest' });
+      reading.scrollIntoView({ block: 'nearest' });
       void take(event.dataTransfer.files[0]);
     });
   }

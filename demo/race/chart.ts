@@ -35,7 +35,7 @@ export class Chart {
     private readonly runners: readonly Runner[],
     private readonly figures: Figures,
     /** What a runner with no outcome says. */
-    private pending = 'Waiting',
+    private pending = 'Waiting for its turn',
   ) {
     this.draw();
   }
@@ -85,7 +85,7 @@ export class Chart {
       bar.style.width = time ? `max(2px, ${(100 * fastest) / time}%)` : '0';
       return element(
         'li',
-        { 'data-runner': runner },
+        { 'data-runner': runner, 'data-backend': backendOf(runner) },
         element('span', { class: 'name' }, RUNNER_NAMES[runner]),
         element('span', { class: 'main' }, main),
         element('span', { class: 'track' }, bar),

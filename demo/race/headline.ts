@@ -17,6 +17,7 @@ export async function startHeadline(): Promise<void> {
   const chart = new Chart(byId('headline-chart'), GREY_FRAME.runners, figuresFor(GREY_FRAME.task));
   try {
     await runJob('race', GREY_FRAME, {
+      name: 'the opening measurement',
       onReport: (report) => chart.update(report),
       onDelay: (reason) => announce(verdict, reason ?? 'Measuring…'),
     });

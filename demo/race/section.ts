@@ -48,7 +48,7 @@ function fillIn(task: Task): void {
 /** Undefined if a field is wrong. */
 function readRace(): Race | undefined {
   if (ofModel.checked) {
-    const runners: Race['runners'] = ['lanefold', 'compiled', 'wasm', 'cpu'];
+    const runners: Race['runners'] = ['lanefold', 'compileModels', 'compile', 'wasm', 'cpu'];
     return { task: 'model', runners, threads: threads.checked };
   }
   const reduction = fields.read();
@@ -92,8 +92,8 @@ function refresh(): void {
 function conclude(chart: Chart): string {
   const verdict = chart.comparisons().join(', and ');
   if (!verdict) return 'There is nothing to compare.';
-  const [compiled] = chart.comparisons('compiled');
-  return `Lanefold is ${verdict}.${compiled ? ` With compile(), it is ${compiled}.` : ''}`;
+  const [compiled] = chart.comparisons('compileModels');
+  return `Lanefold is ${verdict}.${compiled ? ` With compileModels(), it is ${compiled}.` : ''}`;
 }
 
 async function run(race: Race): Promise<void> {
@@ -124,7 +124,7 @@ async function run(race: Race): Promise<void> {
   progress.value = 0;
   onDelay('Loading…');
   try {
-    await runJob('race', race, { onReport, onDelay, signal });
+    await runJob('race', race, { name: 'the race', onReport, onDelay, signal });
     setStatus(conclude(chart), false);
   } catch (error) {
     if (signal.aborted) return;

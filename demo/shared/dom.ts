@@ -28,6 +28,15 @@ export function announce(region: HTMLElement, text: string): void {
   if (region.textContent !== text) region.textContent = text;
 }
 
+/** Makes a change to the page, which must not push away the section that a link has led to. */
+export function keepingPlace(change: () => void): void {
+  const topOfTarget = (): number =>
+    document.querySelector(':target')?.getBoundingClientRect().top ?? Infinity;
+  const before = topOfTarget();
+  change();
+  if (before < innerHeight) scrollBy(0, topOfTarget() - before);
+}
+
 /** Makes a button copy the element that its `data-copies` names. */
 export function enableCopying(button: HTMLElement): void {
   const source = byId(button.dataset.copies ?? '');

@@ -1,23 +1,35 @@
-// The network, which the worker trains and the page then asks.
-import * as tf from '@tensorflow/tfjs-core';
-import { SHAPES, SIDE } from './shapes.js';
+// The network, which the worker trains and the page then asks. It needs all of TF.js, so both
+// load it only on demand.
+import * as tf from '@tensorflow/tfjs';
+import { LABELS, SIDE } from './shapes.js';
 
-/** The shape of each layer's kernel, and then that of its bias. */
-export const WEIGHT_SHAPES = [
-  [3, 3, 1, 16],
-  [16],
-  [3, 3, 16, 32],
-  [32],
-  [3 * 3 * 32, SHAPES.length],
-  [SHAPES.length],
-];
+export function newNetwork(seed: number): tf.LayersModel {
+  const kernelInitializer = tf.initializers.heUniform({ seed });
+  const conv = (filters: number): tf.layers.Layer =>
+    tf.layers.conv2d({ filters, kernelSize: 3, activation: 'relu', kernelInitializer });
+  return tf.sequential({
+    layers: [
+      tf.layers.inputLayer({ inputShape: [SIDE, SIDE, 1] }),
+      conv(16),
+      tf.layers.maxPooling2d({ poolSize: 2 }),
+      conv(32),
+      tf.layers.maxPooling2d({ poolSize: 2 }),
+      conv(64),
+      tf.layers.globalAveragePooling2d({}),
+      tf.layers.dropout({ rate: 0.2 }),
+      tf.layers.dense({ units: LABELS.length, activation: 'softmax', kernelInitializer }),
+    ],
+  });
+}
 
-/** A score for each shape, for each row of pixels. */
-export function scoresOf(weights: tf.Tensor[], pixels: tf.Tensor): tf.Tensor2D {
-  let x: tf.Tensor4D = tf.reshape(pixels, [-1, SIDE, SIDE, 1]);
-  for (const layer of [0, 2]) {
-    const convolved = tf.conv2d(x, weights[layer] as tf.Tensor4D, 1, 'valid');
-    x = tf.maxPool(tf.relu(tf.add<tf.Tensor4D>(convolved, weights[layer + 1])), 2, 2, 'valid');
-  }
-  return tf.add(tf.matMul(tf.reshape(x, [x.shape[0], -1]), weights[4]), weights[5]);
+let pagesNetwork: tf.LayersModel | undefined;
+
+/** The odds of each label for one picture, by a network with these weights. */
+export function oddsOf(pixels: Float32Array, weights: Float32Array[]): number[] {
+  pagesNetwork ??= newNetwork(0);
+  const network = pagesNetwork;
+  return tf.tidy(() => {
+    network.setWeights(network.getWeights().map(({ shape }, i) => tf.tensor(weights[i], shape)));
+    return [...(network.predict(tf.tensor(pixels, [1, SIDE, SIDE, 1])) as tf.Tensor).dataSync()];
+  });
 }

@@ -1,6 +1,8 @@
 import type { Point, Stroke } from './shapes.js';
 
 const PEN_WIDTH = 14;
+/** A mark no larger than this is a dot, however the pen shook in making it. */
+export const DOT_SIZE = 1.5 * PEN_WIDTH;
 /** The radius of a shape that is drawn for the visitor, as a share of the pad's height. */
 const SKETCH_RADIUS = 0.32;
 
@@ -25,6 +27,9 @@ export class Pad {
       this.paint();
     });
     canvas.addEventListener('lostpointercapture', onChange);
+    // Chromium takes a quick stroke for a fling, even with no touch action, and would spend the
+    // next tap on stopping it.
+    canvas.addEventListener('touchstart', (event) => event.preventDefault(), { passive: false });
     matchMedia('(prefers-color-scheme: dark)').addEventListener('change', () => this.paint());
   }
 

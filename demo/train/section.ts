@@ -3,13 +3,14 @@ import { Chart, type Figures } from '../race/chart.js';
 import { announce, byId, element } from '../shared/dom.js';
 import { formatCount, formatTime, messageOf, round } from '../shared/format.js';
 import { runJob } from '../worker/client.js';
-import type { Runner, TrainingReport } from '../worker/protocol.js';
+import { RUNNER_NAMES, type Runner, type TrainingReport } from '../worker/protocol.js';
+import { examDrawing } from './exam.js';
 import { showGuess } from './guess.js';
 import { Pad } from './pad.js';
-import { SHAPES, sketch } from './shapes.js';
+import { SHAPES } from './shapes.js';
 
-const STEPS = 300;
-const RUNNERS: Runner[] = ['lanefold', 'compiled', 'cpu'];
+const STEPS = 1200;
+const RUNNERS: Runner[] = ['lanefold', 'compileModels', 'cpu'];
 /** The top of the plot, as index.html labels it. */
 const HIGHEST_LOSS = 2;
 
@@ -38,40 +39,46 @@ function drawCurve(losses: number[]): void {
 }
 
 async function train(signal: AbortSignal): Promise<void> {
-  const chart = new Chart(byId('train-chart'), RUNNERS, figures);
+  const chart = new Chart(byId('train-chart'), RUNNERS, figures, 'Timed after the training');
   const losses: number[] = [];
-  let result = '';
+  /** The curve and the guesses are always those of one network. */
+  const showNetwork = (latest?: Float32Array[]): void => {
+    drawCurve(losses);
+    weights = latest;
+    void showGuess(pad.strokes, weights);
+  };
+  let [score, result] = ['', ''];
   const onReport = (report: TrainingReport): void => {
     if ('losses' in report) {
       losses.push(...report.losses);
-      drawCurve(losses);
-      weights = report.weights;
-      void showGuess(pad.strokes, weights);
+      showNetwork(report.weights);
     } else if ('right' in report) {
-      const score = `${report.right} of ${report.unseen} new drawings`;
-      result = `Trained in ${formatTime(report.milliseconds)}. It gets ${score} right.`;
-      announce(status, result);
-    } else chart.update(report);
+      score = `It gets ${report.right} of ${report.unseen} test drawings right.`;
+      result = `Trained in ${formatTime(report.milliseconds)}. ${score}`;
+    } else {
+      announce(status, `${score} Now timing ${RUNNER_NAMES[report.runner]}…`);
+      chart.update(report);
+    }
   };
   const onDelay = (reason?: string): void => announce(status, reason ?? 'Training…');
-  drawCurve(losses);
+  showNetwork();
   try {
     await runJob(
       'train',
       { seed: ++seed, steps: STEPS, runners: RUNNERS },
-      { onReport, onDelay, signal },
+      { name: 'the training', onReport, onDelay, signal },
     );
-    const [comparison] = chart.comparisons('compiled');
-    if (comparison) announce(status, `${result} With compile(), a step is ${comparison}.`);
+    const [comparison] = chart.comparisons('compileModels');
+    announce(status, comparison ? `${result} A step is ${comparison}.` : result);
   } catch (error) {
     chart.stop('Not timed');
-    const stopped = result || `Stopped after ${losses.length} steps.`;
+    const stopped = result || `Stopped after ${formatCount(losses.length)} steps.`;
     announce(status, signal.aborted ? stopped : `Training failed: ${messageOf(error)}`);
   }
 }
 
 export function startTraining(): void {
-  byId('train-steps').textContent = String(STEPS);
+  byId('train-steps').textContent = formatCount(STEPS);
   new Chart(byId('train-chart'), RUNNERS, figures, 'Not run yet');
   button.addEventListener('click', async () => {
     if (running) return running.abort();
@@ -84,9 +91,9 @@ export function startTraining(): void {
 
   for (const shape of SHAPES) {
     const chip = element('button', { type: 'button' }, shape);
-    chip.addEventListener('click', () => pad.showSketch(sketch(shape, hand)));
+    chip.addEventListener('click', () => pad.showSketch(examDrawing(shape, hand)));
     byId('train-shapes').append(chip);
   }
   byId('train-clear').addEventListener('click', () => pad.showSketch([]));
-  pad.showSketch(sketch('star', hand));
+  pad.showSketch(examDrawing('star', hand));
 }

@@ -1,65 +1,41 @@
-// Shapes as an unsteady hand would draw them, and any drawing as the network sees it.
-import type { Random } from '../../bench/data.js';
-import { between } from '../shared/random.js';
+// What the network tells apart, and any drawing as the network sees it.
 
 export type Point = [x: number, y: number];
 export type Stroke = Point[];
 
+export const SHAPES = ['circle', 'square', 'triangle', 'cross', 'star'] as const;
+/** The network's classes. Without the last, a line or a scribble would have to be some shape. */
+export const LABELS = [...SHAPES, 'other'] as const;
+export type Label = (typeof LABELS)[number];
+
 /** The side of a picture for the network, in pixels. */
-export const SIDE = 20;
+export const SIDE = 22;
 const MARGIN = 2;
 /** How far a stroke's ink reaches from its middle, fading as it goes. */
-const INK_RADIUS = 1.3;
-const POINTS_IN_A_STROKE = 30;
+const INK_RADIUS = 1.2;
+/** The shortest strokes are taken for slips of the pen, up to this share of all the ink. */
+const STRAY_INK = 0.08;
+/** The network names a shape only at these odds or better. */
+const SURE = 0.7;
 
-/** A closed path through `count` points of the unit circle, `turns` times round it. */
-const ring = (count: number, turns = 1, start = 0): Stroke =>
-  Array.from({ length: count + 1 }, (_, i) => {
-    const angle = start + (2 * Math.PI * turns * i) / count;
-    return [Math.sin(angle), -Math.cos(angle)];
-  });
+/** The answer to give, from the odds of each label. */
+export const answerOf = (odds: ArrayLike<number>): Label =>
+  SHAPES.find((_, i) => odds[i] >= SURE) ?? 'other';
 
-const [a, b, c, d] = ring(4, 1, Math.PI / 4);
-const OUTLINES = {
-  circle: [ring(POINTS_IN_A_STROKE)],
-  square: [[a, b, c, d, a]],
-  triangle: [ring(3)],
-  cross: [
-    [a, c],
-    [b, d],
-  ],
-  star: [ring(5, 2)],
-};
+const lengthOf = (stroke: Stroke): number =>
+  stroke
+    .slice(1)
+    .reduce((sum, [x, y], i) => sum + Math.hypot(x - stroke[i][0], y - stroke[i][1]), 0);
 
-export type Shape = keyof typeof OUTLINES;
-export const SHAPES = Object.keys(OUTLINES) as Shape[];
-
-/** The point that lies a fraction of the way through a stroke's corners. */
-function along(corners: Stroke, fraction: number): Point {
-  const position = fraction * (corners.length - 1);
-  const first = Math.min(Math.floor(position), corners.length - 2);
-  const [[x0, y0], [x1, y1]] = corners.slice(first);
-  return [x0 + (x1 - x0) * (position - first), y0 + (y1 - y0) * (position - first)];
-}
-
-/** About the origin, with a radius of about 1: tilted, stretched, wobbly and not quite closed. */
-export function sketch(shape: Shape, random: Random): Stroke[] {
-  const spread = (most: number): number => between(random, -most, most);
-  // Most people draw a shape upright.
-  const tilt = spread(random() < 0.6 ? 0.2 : Math.PI);
-  const [cos, sin] = [Math.cos(tilt), Math.sin(tilt)];
-  const [stretch, shear] = [Math.exp(spread(0.25)), spread(0.2)];
-  return OUTLINES[shape].map((corners) => {
-    const waves = [0, 1].map(() => [spread(0.08), between(random, 4, 14), spread(Math.PI)]);
-    const length = between(random, 0.94, 1);
-    return Array.from({ length: POINTS_IN_A_STROKE + 1 }, (_, i): Point => {
-      const fraction = (length * i) / POINTS_IN_A_STROKE;
-      const [dx, dy] = waves.map(([size, rate, phase]) => size * Math.sin(rate * fraction + phase));
-      const [u, v] = along(corners, fraction);
-      const [x, y] = [(u + dx + shear * v) * stretch, (v + dy) / stretch];
-      return [x * cos - y * sin, x * sin + y * cos];
+function withoutStrays(strokes: Stroke[]): Stroke[] {
+  const measured = strokes.map((stroke) => ({ stroke, length: lengthOf(stroke) }));
+  let spare = STRAY_INK * measured.reduce((sum, { length }) => sum + length, 0);
+  return measured
+    .sort((a, b) => a.length - b.length)
+    .flatMap(({ stroke, length }) => {
+      spare -= length;
+      return spare > 0 ? [] : [stroke];
     });
-  });
 }
 
 function inkSegment(pixels: Float32Array, [x0, y0]: Point, [x1, y1]: Point): void {
@@ -74,22 +50,32 @@ function inkSegment(pixels: Float32Array, [x0, y0]: Point, [x1, y1]: Point): voi
   }
 }
 
-/** A picture that the strokes just fill, so that their size and place do not matter. */
-export function rasterise(strokes: Stroke[]): Float32Array {
-  const points = strokes.flat();
-  const [[left, right], [top, bottom]] = [0, 1].map((axis) => [
-    points.reduce((low, point) => Math.min(low, point[axis]), Infinity),
-    points.reduce((high, point) => Math.max(high, point[axis]), -Infinity),
-  ]);
-  const scale = (SIDE - 1 - 2 * MARGIN) / (Math.max(right - left, bottom - top) || 1);
+/**
+ * A picture that the strokes just fill, so that their size and place do not matter. A drawing no
+ * larger than `dotSize` stays a dot.
+ */
+export function rasterise(drawing: Stroke[], dotSize = 0): Float32Array {
+  const strokes = withoutStrays(drawing);
+  let [left, top, right, bottom] = [Infinity, Infinity, -Infinity, -Infinity];
+  for (const stroke of strokes) {
+    for (const [x, y] of stroke) {
+      left = Math.min(left, x);
+      right = Math.max(right, x);
+      top = Math.min(top, y);
+      bottom = Math.max(bottom, y);
+    }
+  }
+  const size = Math.max(right - left, bottom - top);
+  const scale = size > dotSize ? (SIDE - 1 - 2 * MARGIN) / size : 0;
   const place = ([x, y]: Point): Point => [
     (SIDE - 1) / 2 + (x - (left + right) / 2) * scale,
     (SIDE - 1) / 2 + (y - (top + bottom) / 2) * scale,
   ];
   const pixels = new Float32Array(SIDE * SIDE);
   for (const stroke of strokes) {
-    const placed = stroke.map(place);
-    for (const [i, point] of placed.entries()) inkSegment(pixels, placed[i - 1] ?? point, point);
+    stroke.map(place).forEach((point, i, all) => {
+      inkSegment(pixels, all[Math.max(0, i - 1)], point);
+    });
   }
   return pixels;
 }

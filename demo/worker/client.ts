@@ -2,8 +2,12 @@ import type { Jobs, Reply, Request } from './protocol.js';
 
 /** A job that takes longer to load lets the others go first. */
 const LOADING_TURN_MILLISECONDS = 2000;
+/** A download may never end, and never fail either. */
+const STALLED_MILLISECONDS = 20_000;
 
 export interface Listener<Report> {
+  /** What the job is called while others wait for it. */
+  name: string;
   onReport(report: Report): void;
   /** Told why the job is not at work, in words for the visitor; and nothing once it is. */
   onDelay(reason?: string): void;
@@ -12,11 +16,20 @@ export interface Listener<Report> {
 }
 
 let queue: Promise<unknown> = Promise.resolve();
-let queued = 0;
+/** The job at work, and then those that wait. */
+const line: { name: string; onWait(ahead: string): void }[] = [];
 
-function inTurn<T>(use: () => Promise<T>, onWait: () => void, signal?: AbortSignal): Promise<T> {
-  if (queued++ > 0) onWait();
-  const turn = queue.then(use).finally(() => queued--);
+function tellWaiting(): void {
+  for (const { onWait } of line.slice(1)) onWait(line[0].name);
+}
+
+function inTurn<T>(job: (typeof line)[0], use: () => Promise<T>, signal?: AbortSignal): Promise<T> {
+  line.push(job);
+  tellWaiting();
+  const turn = queue.then(use).finally(() => {
+    line.shift();
+    tellWaiting();
+  });
   queue = turn.catch(() => {});
   return new Promise((resolve, reject) => {
     signal?.addEventListener('abort', () => reject(signal.reason));
@@ -35,7 +48,7 @@ const sleep = (milliseconds: number): Promise<void> =>
 export async function runJob<Kind extends keyof Jobs>(
   kind: Kind,
   input: Jobs[Kind]['input'],
-  { onReport, onDelay, signal }: Listener<Jobs[Kind]['report']>,
+  { name, onReport, onDelay, signal }: Listener<Jobs[Kind]['report']>,
 ): Promise<void> {
   let worker: Worker | undefined;
   const ask = (message: Request | 'go', transfer: Transferable[] = []): Promise<void> =>
@@ -54,29 +67,32 @@ export async function runJob<Kind extends keyof Jobs>(
       worker.postMessage(message, transfer);
     });
   const announce = (reason?: string): void => {
-    signal?.throwIfAborted();
-    onDelay(reason);
+    if (!signal?.aborted) onDelay(reason);
   };
-  const wait = (): void => onDelay('Waiting for another measurement to end…');
+  const job = { name, onWait: (ahead: string) => announce(`Waiting for ${ahead} to end…`) };
   const work = (): Promise<void> => {
     announce();
     return ask('go');
   };
+  const start = async () => {
+    announce('Loading…');
+    const stall = setTimeout(
+      announce,
+      STALLED_MILLISECONDS,
+      'Still loading. Check the connection…',
+    );
+    const loading = ask({ kind, input }, input instanceof ImageBitmap ? [input] : []).finally(() =>
+      clearTimeout(stall),
+    );
+    const isLoaded = Promise.race([loading.then(() => true), sleep(LOADING_TURN_MILLISECONDS)]);
+    return (await isLoaded) ? work() : { loading };
+  };
 
   try {
-    const late = await inTurn(
-      async () => {
-        announce('Loading…');
-        const loading = ask({ kind, input }, input instanceof ImageBitmap ? [input] : []);
-        const isLoaded = Promise.race([loading.then(() => true), sleep(LOADING_TURN_MILLISECONDS)]);
-        return (await isLoaded) ? work() : { loading };
-      },
-      wait,
-      signal,
-    );
+    const late = await inTurn(job, start, signal);
     if (!late) return;
     await late.loading;
-    await inTurn(work, wait, signal);
+    await inTurn(job, work, signal);
   } finally {
     worker?.terminate();
   }

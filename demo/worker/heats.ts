@@ -1,22 +1,33 @@
-// Gives each runner its turn at one task: an answer to judge, and then the clock.
+// Gives each runner its turn at one task: the clock, and then an answer to judge.
 import * as tf from '@tensorflow/tfjs-core';
-import { compile } from 'lanefold';
+import type { Timer } from '../../bench/measure.mjs';
 import { messageOf } from '../shared/format.js';
 import { onBackend } from './backends.js';
 import { backendOf, type RaceReport, type Runner, type Verdict } from './protocol.js';
-import { timeOf } from './timing.js';
+import { timeOf, timerOf } from './timing.js';
 
 const BUDGET_MILLISECONDS = 400;
-/** Enough for `compile` to record, even where a function's first run differs from the rest. */
+/** Enough to record a function, even where its first run differs from the rest. */
 const RECORDING_CALLS = 4;
 
-export interface Contest {
-  /** Makes the tensors on the current backend, and gives the function to time and its arguments. */
-  setUp(runner: Runner): { run: (...inputs: tf.Tensor[]) => tf.Tensor; inputs: tf.Tensor[] };
-  judge(outputs: ArrayLike<number>): Verdict;
-  /** For a task where each call changes what the next gives. Otherwise a replay is judged. */
-  judgesFirstCall?: boolean;
+/** One runner's part in a contest. */
+export interface Entry {
+  time: Timer;
+  answer(): ArrayLike<number>;
+  /** For a runner whose calls must be replays. */
+  explain?(): { replayed: boolean; reason?: string };
 }
+
+export interface Contest {
+  /** Makes the tensors on the current backend. */
+  setUp(runner: Runner): Entry;
+  judge(outputs: ArrayLike<number>): Verdict;
+}
+
+export const entryOf = (call: () => tf.Tensor): Entry => ({
+  time: timerOf(call),
+  answer: () => tf.tidy(() => call().dataSync()),
+});
 
 export async function runHeats(
   runners: readonly Runner[],
@@ -26,19 +37,14 @@ export async function runHeats(
   for (const runner of runners) {
     report({ runner, done: 0 });
     const outcome = await onBackend(backendOf(runner), async () => {
-      const { run, inputs } = contest.setUp(runner);
-      const compiled = runner === 'compiled' ? compile(run) : undefined;
-      const call = (): tf.Tensor => (compiled ?? run)(...inputs);
-      const answer = () => tf.tidy(() => call().dataSync());
-      let outputs = answer();
-      for (let i = 0; compiled && i < RECORDING_CALLS; i++) {
-        const replayed = answer();
-        if (!contest.judgesFirstCall) outputs = replayed;
+      const { time, answer, explain } = contest.setUp(runner);
+      if (explain) {
+        await time(RECORDING_CALLS);
+        if (!explain().replayed) throw new Error(explain().reason);
       }
-      if (compiled?.explain().replayed === false) throw new Error(compiled.explain().reason);
-      const verdict = contest.judge(outputs);
       const onProgress = (done: number): void => report({ runner, done });
-      return { verdict, milliseconds: await timeOf(call, BUDGET_MILLISECONDS, onProgress) };
+      const milliseconds = await timeOf(time, BUDGET_MILLISECONDS, onProgress);
+      return { milliseconds, verdict: contest.judge(answer()) };
     }).catch((error) => ({ failure: messageOf(error) }));
     report({ runner, outcome });
   }

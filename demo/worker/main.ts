@@ -3,9 +3,13 @@ import { measureImage } from './measure-image.js';
 import type { Jobs, Preparation, Reply, Request } from './protocol.js';
 import { race } from './race.js';
 import { timeImage } from './time-image.js';
-import { train } from './train.js';
 
-const JOBS: { [Kind in keyof Jobs]: Preparation<Kind> } = { race, train, measureImage, timeImage };
+const JOBS: { [Kind in keyof Jobs]: Preparation<Kind> } = {
+  race,
+  train: async (input, report) => (await import('./train.js')).train(input, report),
+  measureImage,
+  timeImage,
+};
 
 const reply = (message: Reply<unknown>): void => postMessage(message);
 

@@ -15,7 +15,7 @@ function* tilesOf(bitmap: ImageBitmap): Generator<[left: number, top: number, ti
     for (let left = 0; left < bitmap.width; left += TILE_WIDTH) {
       const width = Math.min(TILE_WIDTH, bitmap.width - left);
       const height = Math.min(TILE_HEIGHT, bitmap.height - top);
-      context.fillRect(0, 0, width, height);
+      context.fillRect(0, 0, width, height); // Black shows through a transparent picture.
       context.drawImage(bitmap, -left, -top);
       yield [left, top, context.getImageData(0, 0, width, height)];
     }

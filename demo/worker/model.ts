@@ -1,13 +1,14 @@
 // A network with the layers of MobileNetV2 at half width, and seeded weights.
-import * as tf from '@tensorflow/tfjs-core';
-import { type Random, seeded } from '../../bench/data.js';
+import * as tf from '@tensorflow/tfjs';
+import { compile } from 'lanefold';
+import { uniform } from '../../bench/data.js';
 import { formatError } from '../shared/format.js';
-import { between, initialWeights } from '../shared/random.js';
 import { sizeOf } from '../shared/shape.js';
 import { FAR_OFF } from './exact.js';
-import type { Contest } from './heats.js';
+import { type Contest, entryOf } from './heats.js';
+import { setReplays } from './replays.js';
 
-type Layer = (x: tf.Tensor4D) => tf.Tensor4D;
+type Value = tf.SymbolicTensor;
 
 /** index.html describes the picture and the classes. */
 const PICTURE = [1, 224, 224, 3];
@@ -25,55 +26,69 @@ const STAGES = [
   [6, 160, 1, 1],
 ];
 
-const chain =
-  (...layers: Layer[]): Layer =>
-  (x) =>
-    tf.tidy(() => layers.reduce((y, layer) => layer(y), x));
+/** The seeded weights are set afterwards. */
+const BARE = { useBias: false, kernelInitializer: 'zeros' };
 
-function buildModel(random: Random): (picture: tf.Tensor) => tf.Tensor {
-  const weights = (shape: number[], fanIn: number): tf.Tensor4D =>
-    tf.tensor<tf.Rank>(initialWeights(random, sizeOf(shape), fanIn), shape) as tf.Tensor4D;
-  const batchNorm = (width: number): Layer => {
-    const [mean, variance, offset, scale] = [0, 1, 0, 0.9].map((centre) =>
-      tf.tensor1d(Array.from({ length: width }, () => centre + between(random, -0.1, 0.1))),
-    );
-    return (x) => tf.batchNorm(x, mean, variance, offset, scale);
-  };
-  const conv = (size: number, from: number, to: number, stride = 1): Layer => {
-    const filter = weights([size, size, from, to], size * size * from);
-    return chain((x) => tf.conv2d(x, filter, stride, 'same'), batchNorm(to));
-  };
-  const depthwise = (width: number, stride: number): Layer => {
-    const filter = weights([3, 3, width, 1], 9);
-    return chain((x) => tf.depthwiseConv2d(x, filter, stride, 'same'), batchNorm(width));
-  };
-  const block = (from: number, wide: number, to: number, stride: number): Layer => {
-    const expand = wide > from ? [conv(1, from, wide), tf.relu6] : [];
-    const body = chain(...expand, depthwise(wide, stride), tf.relu6, conv(1, wide, to));
-    return stride === 1 && from === to ? (x) => tf.add(body(x), x) : body;
-  };
+const through = (x: Value, ...layers: tf.layers.Layer[]): Value =>
+  layers.reduce((y, layer) => layer.apply(y) as Value, x);
 
-  const layers: Layer[] = [conv(3, 3, STEM_WIDTH, 2), tf.relu6];
-  let width = STEM_WIDTH;
+const relu6 = (x: Value): Value => through(x, tf.layers.activation({ activation: 'relu6' }));
+
+const conv = (x: Value, filters: number, kernelSize = 1, strides = 1): Value =>
+  through(
+    x,
+    tf.layers.conv2d({ ...BARE, filters, kernelSize, strides, padding: 'same' }),
+    tf.layers.batchNormalization(),
+  );
+
+function block(x: Value, expansion: number, to: number, strides: number): Value {
+  const from = x.shape[3] as number;
+  const filtered = through(
+    expansion > 1 ? relu6(conv(x, from * expansion)) : x,
+    tf.layers.depthwiseConv2d({ useBias: false, kernelSize: 3, strides, padding: 'same' }),
+    tf.layers.batchNormalization(),
+  );
+  const y = conv(relu6(filtered), to);
+  return strides === 1 && from === to ? (tf.layers.add().apply([y, x]) as Value) : y;
+}
+
+/** A kernel has the scale that a ReLU keeps, and a batch norm stays near its first values. */
+function seededLike(weight: tf.Tensor, seed: number): tf.Tensor {
+  const { rank, shape, size } = weight;
+  const isDepthwise = rank === 4 && shape[3] === 1;
+  const bound = rank === 1 ? 0.1 : Math.sqrt(6 / sizeOf(shape.slice(0, isDepthwise ? 2 : -1)));
+  const values = tf.tensor(uniform(size, seed, -bound, bound), shape);
+  return rank === 1 ? values.add(weight) : values;
+}
+
+function buildModel(): tf.LayersModel {
+  const inputs = tf.input({ batchShape: PICTURE });
+  let x = relu6(conv(inputs, STEM_WIDTH, 3, 2));
   for (const [expansion, to, count, stride] of STAGES) {
-    for (let i = 0; i < count; i++, width = to) {
-      layers.push(block(width, width * expansion, to, i === 0 ? stride : 1));
-    }
+    for (let i = 0; i < count; i++) x = block(x, expansion, to, i === 0 ? stride : 1);
   }
-  const features = chain(...layers, conv(1, width, HEAD_WIDTH), tf.relu6);
-  const classifier = weights([HEAD_WIDTH, CLASSES], HEAD_WIDTH);
-  return (picture) =>
-    tf.tidy(() => tf.matMul(tf.mean(features(picture as tf.Tensor4D), [1, 2]), classifier));
+  const outputs = through(
+    relu6(conv(x, HEAD_WIDTH)),
+    tf.layers.globalAveragePooling2d({}),
+    tf.layers.dense({ ...BARE, units: CLASSES }),
+  );
+  const model = tf.model({ inputs, outputs });
+  tf.tidy(() => model.setWeights(model.getWeights().map(seededLike)));
+  return model;
 }
 
 /** A float64 answer would take too long, so the other runners are compared with the first. */
 export function modelContest(): Contest {
   let first: number[] | undefined;
   return {
-    setUp() {
-      const random = seeded(1);
-      const pixels = Float32Array.from({ length: sizeOf(PICTURE) }, () => between(random, -1, 1));
-      return { run: buildModel(random), inputs: [tf.tensor(pixels, PICTURE)] };
+    setUp(runner) {
+      const model = buildModel();
+      const explain = setReplays(runner, model);
+      const picture = tf.tensor(uniform(sizeOf(PICTURE), 1, -1, 1), PICTURE);
+      const predict = (x: tf.Tensor): tf.Tensor => model.predict(x) as tf.Tensor;
+      if (runner !== 'compile') return { ...entryOf(() => predict(picture)), explain };
+      const compiled = compile(predict);
+      return { ...entryOf(() => compiled(picture)), explain: () => compiled.explain() };
     },
     judge(outputs) {
       const scores = Array.from(outputs);

@@ -3,15 +3,17 @@ import type { Reduction } from '../shared/reduction.js';
 
 export const RUNNER_NAMES = {
   lanefold: 'Lanefold',
-  compiled: 'Lanefold with compile()',
+  compileModels: 'Lanefold with compileModels()',
+  compile: 'Lanefold with compile()',
   wasm: 'stock wasm',
   cpu: 'stock cpu',
 };
 /** What has a bar in a chart. */
 export type Runner = keyof typeof RUNNER_NAMES;
-export type Backend = Exclude<Runner, 'compiled'>;
+export type Backend = 'lanefold' | 'wasm' | 'cpu';
 
-export const backendOf = (runner: Runner): Backend => (runner === 'compiled' ? 'lanefold' : runner);
+export const backendOf = (runner: Runner): Backend =>
+  runner === 'wasm' || runner === 'cpu' ? runner : 'lanefold';
 
 export const RACE_OPS = ['sum', 'mean', 'min', 'max', 'argMax', 'variance', 'nanMean'] as const;
 export type Values = 'uniform' | 'offset' | 'gaps' | 'tenths' | 'grey';

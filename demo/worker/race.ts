@@ -2,8 +2,7 @@ import * as tf from '@tensorflow/tfjs-core';
 import { compute } from '../shared/compute.js';
 import { startBackends } from './backends.js';
 import { exactOutputs, judge, makeInput } from './exact.js';
-import { type Contest, runHeats } from './heats.js';
-import { modelContest } from './model.js';
+import { type Contest, entryOf, runHeats } from './heats.js';
 import type { Preparation, ReductionTask } from './protocol.js';
 
 /** What a program without Lanefold would write. */
@@ -21,17 +20,20 @@ function reductionContest(task: ReductionTask): Contest {
   const input = makeInput(task);
   const exact = exactOutputs(task, input);
   return {
-    setUp: (runner) => ({
-      run: (x) =>
+    setUp(runner) {
+      const x = tf.tensor(input, task.shape);
+      return entryOf(() =>
         runner === 'lanefold' ? compute(task.op, x, task.axes) : computeOnStock(task, x),
-      inputs: [tf.tensor(input, task.shape)],
-    }),
+      );
+    },
     judge: (outputs) => judge(task, outputs, exact),
   };
 }
 
 export const race: Preparation<'race'> = async ({ task, runners, threads }, report) => {
+  // Only a model needs all of TF.js.
+  const newContest =
+    task === 'model' ? (await import('./model.js')).modelContest : () => reductionContest(task);
   await startBackends(runners, threads);
-  return () =>
-    runHeats(runners, task === 'model' ? modelContest() : reductionContest(task), report);
+  return () => runHeats(runners, newContest(), report);
 };

@@ -2,7 +2,7 @@ import * as tf from '@tensorflow/tfjs-core';
 import { moments } from 'lanefold/ops';
 import { onBackend, startBackends } from './backends.js';
 import type { Backend, Preparation, Statistic } from './protocol.js';
-import { timeOf } from './timing.js';
+import { timeOf, timerOf } from './timing.js';
 
 const BACKENDS = ['lanefold', 'wasm'] as const;
 const BUDGET_MILLISECONDS = 100;
@@ -33,7 +33,7 @@ export const timeImage: Preparation<'timeImage'> = async (picture, report) => {
       await onBackend(backend, async () => {
         const x = tf.tensor(rgb, [picture.height, picture.width, 3]);
         for (const [name, call] of Object.entries(statisticsOf(x, backend))) {
-          const milliseconds = await timeOf(call, BUDGET_MILLISECONDS);
+          const milliseconds = await timeOf(timerOf(call), BUDGET_MILLISECONDS);
           report({ backend, statistic: name as Statistic, milliseconds });
         }
       });

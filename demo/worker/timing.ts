@@ -1,5 +1,5 @@
 import * as tf from '@tensorflow/tfjs-core';
-import { measure, timer } from '../../bench/measure.mjs';
+import { measure, type Timer, timer } from '../../bench/measure.mjs';
 
 /** On a page that is not isolated, the clock may tick only once a millisecond. */
 const BATCH_MILLISECONDS = crossOriginIsolated ? 2 : 20;
@@ -7,17 +7,19 @@ const BATCH_MILLISECONDS = crossOriginIsolated ? 2 : 20;
 const PROGRESS_STEPS = 4;
 const THREAD_START_MILLISECONDS = 30;
 
+export const timerOf = (call: () => tf.TensorContainer): Timer => timer(() => tf.dispose(call()));
+
 /**
  * Gives the milliseconds of a call, in the fastest of the batches that fill `budget` milliseconds.
  * `report` is told what fraction of the budget has gone.
  */
 export async function timeOf(
-  call: () => tf.TensorContainer,
+  time: Timer,
   budget: number,
   report?: (done: number) => void,
 ): Promise<number> {
   // The first call compiles the kernel, grows the heap, and asks for threads.
-  tf.dispose(call());
+  await time(1);
   await new Promise((resolve) => setTimeout(resolve, THREAD_START_MILLISECONDS));
 
   let reported = 0;
@@ -26,6 +28,5 @@ export async function timeOf(
     if (steps > reported) report?.(done);
     reported = Math.max(reported, steps);
   };
-  const time = timer(() => tf.dispose(call()));
   return (await measure([time], budget, { batch: BATCH_MILLISECONDS, onProgress }))[0];
 }

@@ -1,80 +1,92 @@
-import * as tf from '@tensorflow/tfjs-core';
-import '@tensorflow/tfjs-core/dist/register_all_gradients';
-import { compile } from 'lanefold';
-import { type Random, seeded } from '../../bench/data.js';
-import { initialWeights } from '../shared/random.js';
-import { sizeOf } from '../shared/shape.js';
-import { scoresOf, WEIGHT_SHAPES } from '../train/network.js';
-import { rasterise, SHAPES, SIDE, sketch } from '../train/shapes.js';
+import * as tf from '@tensorflow/tfjs';
+import { compileModels } from 'lanefold';
+import { seeded } from '../../bench/data.js';
+import { asyncTimer } from '../../bench/measure.mjs';
+import { examDrawing } from '../train/exam.js';
+import { lessonDrawing } from '../train/lessons.js';
+import { newNetwork } from '../train/network.js';
+import { answerOf, LABELS, rasterise, SIDE } from '../train/shapes.js';
 import { onBackend, startBackends } from './backends.js';
 import { type Contest, runHeats } from './heats.js';
 import type { Preparation, Training, TrainingReport } from './protocol.js';
+import { setReplays } from './replays.js';
 
-const BATCH = 30;
-const UNSEEN = 500;
-const LEARNING_RATE = 0.005;
-const STEPS_IN_A_REPORT = 10;
+const BATCH = 32;
+/** One for each epoch. */
+const LEARNING_RATES = [0.005, 0.005, 0.001];
+const EXAM_DRAWINGS = 600;
+const STEPS_IN_A_REPORT = 20;
 
-/** New drawings of each shape in turn, and their one-hot labels. */
-function examples(count: number, random: Random): [pixels: tf.Tensor, labels: tf.Tensor] {
-  const pixels = new Float32Array(count * SIDE * SIDE);
-  const labels = new Float32Array(count * SHAPES.length);
-  for (let i = 0; i < count; i++) {
-    const label = i % SHAPES.length;
-    pixels.set(rasterise(sketch(SHAPES[label], random)), i * SIDE * SIDE);
-    labels[i * SHAPES.length + label] = 1;
-  }
-  return [tf.tensor(pixels, [count, SIDE * SIDE]), tf.tensor(labels, [count, SHAPES.length])];
-}
-
-/** Untrained weights, and a step of Adam that improves them and gives the loss. */
-function newLearner(random: Random) {
-  const weights = WEIGHT_SHAPES.map((shape) => {
-    if (shape.length === 1) return tf.variable(tf.zeros(shape));
-    const values = initialWeights(random, sizeOf(shape), sizeOf(shape.slice(0, -1)));
-    return tf.variable(tf.tensor(values, shape));
-  });
-  const adam = tf.train.adam(LEARNING_RATE);
-  const step = (pixels: tf.Tensor, labels: tf.Tensor): tf.Tensor => {
-    const loss = (): tf.Scalar => tf.losses.softmaxCrossEntropy(labels, scoresOf(weights, pixels));
-    return adam.minimize(loss, true, weights) as tf.Scalar;
-  };
-  return { weights, step };
-}
-
-function learn({ seed, steps }: Training, report: (report: TrainingReport) => void): void {
-  const start = performance.now();
+/** Drawings of each label in turn, and those labels, one-hot. */
+function examples(draw: typeof examDrawing, count: number, seed: number): [tf.Tensor, tf.Tensor] {
   const random = seeded(seed);
-  const { weights, step } = newLearner(random);
-  const compiled = compile(step);
-  for (let done = 0; done < steps; done += STEPS_IN_A_REPORT) {
-    const losses = Array.from({ length: Math.min(STEPS_IN_A_REPORT, steps - done) }, () =>
-      tf.tidy(() => compiled(...examples(BATCH, random)).dataSync()[0]),
-    );
-    report({ losses, weights: weights.map((weight) => weight.dataSync<'float32'>()) });
+  const labels = Array.from({ length: count }, (_, i) => i % LABELS.length);
+  const pixels = new Float32Array(count * SIDE * SIDE);
+  for (const [i, label] of labels.entries()) {
+    pixels.set(rasterise(draw(LABELS[label], random)), i * SIDE * SIDE);
   }
-  const milliseconds = performance.now() - start;
-  compiled.dispose();
+  return [tf.tensor(pixels, [count, SIDE, SIDE, 1]), tf.oneHot(labels, LABELS.length).toFloat()];
+}
 
-  const [pixels, labels] = examples(UNSEEN, random);
-  const hits = tf.equal(tf.argMax(scoresOf(weights, pixels), 1), tf.argMax(labels, 1));
-  report({ right: tf.sum(hits).dataSync()[0], unseen: UNSEEN, milliseconds });
+function newLearner(seed: number): tf.LayersModel {
+  const model = newNetwork(seed);
+  model.compile({ optimizer: tf.train.adam(LEARNING_RATES[0]), loss: 'categoricalCrossentropy' });
+  return model;
+}
+
+async function learn(
+  { seed, steps }: Training,
+  report: (report: TrainingReport) => void,
+): Promise<void> {
+  const epochs = LEARNING_RATES.length;
+  const [drawings, labels] = examples(lessonDrawing, (BATCH * steps) / epochs, seed);
+  const start = performance.now();
+  const models = compileModels(tf);
+  const model = newLearner(seed);
+  const losses: number[] = [];
+  const callbacks: tf.CustomCallbackArgs = {
+    onEpochBegin(epoch) {
+      Object.assign(model.optimizer, { learningRate: LEARNING_RATES[epoch] });
+    },
+    onBatchEnd(_, logs) {
+      if (losses.push(logs?.loss ?? Number.NaN) < STEPS_IN_A_REPORT) return;
+      const weights = model.getWeights().map((weight) => weight.dataSync<'float32'>());
+      report({ losses: losses.splice(0), weights });
+    },
+  };
+  // A worker has no page to yield to.
+  await model.fit(drawings, labels, { epochs, batchSize: BATCH, callbacks, yieldEvery: 'never' });
+  const milliseconds = performance.now() - start;
+  const { replayed, reason } = models.explain(model);
+  if (!replayed) throw new Error(reason);
+
+  const [exam] = examples(examDrawing, EXAM_DRAWINGS, seed);
+  const odds = (model.predict(exam) as tf.Tensor2D).arraySync();
+  const right = odds.filter((row, i) => answerOf(row) === LABELS[i % LABELS.length]).length;
+  report({ right, unseen: EXAM_DRAWINGS, milliseconds });
 }
 
 /** Every runner starts from the same weights, and repeats one batch. */
 const stepContest = (seed: number): Contest => ({
-  setUp() {
-    const random = seeded(seed);
-    return { run: newLearner(random).step, inputs: examples(BATCH, random) };
+  setUp(runner) {
+    const model = newLearner(seed);
+    const explain = setReplays(runner, model);
+    const batch = examples(lessonDrawing, BATCH, seed);
+    // Evaluation has no dropout, so the runners should agree on it.
+    const firstLoss = (model.evaluate(...batch) as tf.Scalar).dataSync();
+    return {
+      time: asyncTimer(() => model.trainOnBatch(...batch)),
+      answer: () => firstLoss,
+      explain,
+    };
   },
   judge: (loss) => ({ text: `First loss ${loss[0].toFixed(4)}` }),
-  judgesFirstCall: true,
 });
 
 export const train: Preparation<'train'> = async (training, report) => {
   await startBackends(training.runners, false);
   return async () => {
-    await onBackend('lanefold', async () => learn(training, report));
+    await onBackend('lanefold', () => learn(training, report));
     await runHeats(training.runners, stepContest(training.seed), report);
   };
 };

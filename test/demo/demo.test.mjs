@@ -1,13 +1,14 @@
 // The demo's static files, served under a sub-path and driven in real browsers.
 import assert from 'node:assert/strict';
-import { once } from 'node:events';
-import { cpSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { EventEmitter, once } from 'node:events';
+import { cpSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { createServer, get } from 'node:http';
 import path from 'node:path';
 import { after, before, describe, it } from 'node:test';
+import { pathToFileURL } from 'node:url';
 import { buildDemo } from '../../scripts/lib/demo-site.mjs';
 import { root } from '../../scripts/lib/process.mjs';
-import { launchBrowser, skipWithout } from '../support/browser.mjs';
+import { BROWSERS, launchBrowser, skipWithout } from '../support/browser.mjs';
 import { runModule } from '../support/node.mjs';
 import { ISOLATION, serve } from '../support/server.mjs';
 import { testExplore } from './explore.mjs';
@@ -30,14 +31,46 @@ function holdLongTimers() {
     new BroadcastChannel('time is up').onmessage = () => callback(...args);
   };
 }
-const worker = path.join(site, 'worker.js');
-writeFileSync(worker, `(${holdLongTimers})();${readFileSync(worker, 'utf8')}`);
 
-/** Like `serve`, but it never answers a request for the stock backend's binary. */
-async function serveStalling(folder, options) {
+/** For the workers too. Dropout and shuffling are then the same in every run. */
+function seedRandom() {
+  let state = 1;
+  Math.random = () => {
+    state = (state * 48271) % 2147483647;
+    return state / 2147483647;
+  };
+}
+
+/** No test depends on how long a call takes, so the workers' timings may as well end sooner. */
+function hastenClock() {
+  const now = performance.now.bind(performance);
+  if (!crossOriginIsolated) performance.now = () => 8 * now();
+}
+
+/** For the page, whose only long timer says that a download has stalled. */
+function shortenLongTimers() {
+  const { setTimeout } = globalThis;
+  globalThis.setTimeout = (callback, milliseconds, ...args) =>
+    setTimeout(callback, Math.min(milliseconds, 3000), ...args);
+}
+
+function runFirst(script, ...functions) {
+  const file = path.join(site, script);
+  writeFileSync(
+    file,
+    functions.map((code) => `(${code})();`).join('') + readFileSync(file, 'utf8'),
+  );
+}
+runFirst('worker.js', holdLongTimers, seedRandom, hastenClock);
+runFirst('main.js', shortenLongTimers);
+
+/** Gives a host like `serve`, which answers requests that match `held` only after `release()`. */
+const stalling = (held) => async (folder, options) => {
   const origin = await serve(folder, options);
-  const front = createServer(({ url }, response) => {
-    if (url.endsWith('.wasm')) return;
+  const gate = new EventEmitter();
+  const released = once(gate, 'open');
+  const front = createServer(async ({ url }, response) => {
+    if (held.test(url)) await released;
     get(new URL(url, origin.url), (answer) => {
       answer.pipe(response.writeHead(answer.statusCode, answer.headers));
     });
@@ -45,12 +78,13 @@ async function serveStalling(folder, options) {
   await once(front.listen(0, '127.0.0.1'), 'listening');
   return {
     url: Object.assign(new URL(origin.url), { port: front.address().port }).href,
+    release: () => gate.emit('open'),
     close() {
       front.close().closeAllConnections();
       return origin.close();
     },
   };
-}
+};
 
 /**
  * Launches a browser for the enclosing suite. The function returned opens the page for the suite
@@ -63,12 +97,14 @@ function launch(browserName) {
   });
   after(() => browser?.close());
 
-  return function visit({ folder = site, headers, host = serve } = {}) {
+  return function visit({ folder = site, headers, host = serve, hash = '', ready } = {}) {
     let server;
     let demo;
     before(async () => {
       server = await host(folder, { base: '/some/where/', headers });
-      demo = await DemoPage.open(browser, server.url);
+      demo = await Object.assign(await DemoPage.open(browser, server.url + hash, ready), {
+        server,
+      });
     });
     after(() => Promise.all([demo?.page.close(), server?.close()]));
     return () => demo;
@@ -92,7 +128,26 @@ function testOpening(open, { threads }) {
   });
 }
 
-function testWholePage(open) {
+function testWholePage(open, browserName) {
+  it('fits a phone with large text, results and all', async () => {
+    const demo = open();
+    await demo.sized(320, 640, '175%', async () => {
+      assert.deepEqual(await demo.overflowing(), []);
+      assert.deepEqual(await demo.wrappedNumbers(), []);
+    });
+  });
+
+  it('links to a manual and to licences that a browser shows', async () => {
+    const { page } = open();
+    const links = await page.$$eval('nav a:last-child, footer a', (all) => all.map((a) => a.href));
+    const [manual, licences] = await Promise.all(links.map((link) => fetch(link)));
+    assert.match(await manual.text(), /<h1 id="lanefold">.*npm pack/s);
+    assert.match(licences.headers.get('Content-Type'), /^text\/plain/);
+  });
+
+  // The rest does not depend on the browser, or cannot be asked of Firefox.
+  if (browserName !== 'chromium') return;
+
   it('has snippets that run as they are, with only what it says to install', async () => {
     const demo = open();
     await demo.choose('explore', 'std', '3, 8', [0]);
@@ -137,31 +192,80 @@ function testTidiness(open) {
   it('has logged no error, and asked for nothing outside its own folder', () => {
     const { errors, requests, page } = open();
     assert.deepEqual(errors, []);
-    const outside = requests.filter((url) => !url.startsWith(page.url()) && !/^blob:/.test(url));
+    const outside = requests.filter(
+      (url) => !url.startsWith(page.url()) && !/^(blob|data):/.test(url),
+    );
     assert.deepEqual(outside, []);
   });
 }
 
-describe('Chromium', { skip: skipWithout('chromium') }, () => {
-  const visit = launch('chromium');
+it('has a manual whose links and pictures all lead somewhere', () => {
+  const pages = readdirSync(site, { recursive: true }).filter((file) => file.endsWith('.html'));
+  assert.ok(pages.some((file) => file.startsWith('manual/docs/')));
+  for (const file of pages) {
+    const page = pathToFileURL(path.join(site, file));
+    for (const [, link] of readFileSync(page, 'utf8').matchAll(/ (?:href|src)="([^":]*)"/g)) {
+      const target = new URL(link, page);
+      const id = target.hash && ` id="${decodeURIComponent(target.hash.slice(1))}"`;
+      assert.ok(readFileSync(target, 'utf8').includes(id), `${link} in ${file}`);
+    }
+  }
+});
 
-  describe('isolated', () => {
-    const open = visit({ headers: ISOLATION });
-    testOpening(open, { threads: true });
-    testModelRace(open);
-    testOutdatedRace(open);
-    testTidiness(open);
-  });
+function testIn(browserName) {
+  const visit = launch(browserName);
+
+  // A remote-controlled Firefox can hang as the stock backend starts its threads.
+  if (browserName === 'chromium') {
+    describe('isolated', () => {
+      const open = visit({ headers: ISOLATION });
+      testOpening(open, { threads: true });
+      testModelRace(open);
+      testOutdatedRace(open);
+      testTidiness(open);
+    });
+  }
 
   describe('on a plain host', () => {
     const open = visit();
     testOpening(open, { threads: false });
+    if (browserName === 'firefox') testModelRace(open);
     describe('Race', () => testRace(open));
-    describe('Train', () => testTrain(open));
+    describe('Train', () => testTrain(open, browserName));
     describe('Explore', () => testExplore(open));
-    describe('Image', () => testImage(open));
-    testWholePage(open);
+    describe('Image', () => testImage(open, browserName));
+    testWholePage(open, browserName);
     testTidiness(open);
+  });
+
+  describe("on a host that holds up Lanefold's own code", () => {
+    const open = visit({ host: stalling(/lanefold-.*\.js$/), hash: '#image', ready: /Starting/ });
+
+    it('says so after a while', async () => {
+      const { page } = open();
+      const isShown = (note) => {
+        for (const animation of note.getAnimations()) animation.finish();
+        return getComputedStyle(note).visibility === 'visible' && note.textContent;
+      };
+      assert.match(await page.$eval('#explore-status .late', isShown), /Check the connection/);
+      await open().waitFor('#headline-verdict', /^Still loading/);
+    });
+
+    it('starts when it comes, and stays at the section that the link named', async () => {
+      const demo = open();
+      const assertAtTop = async () => {
+        const { top } = await demo.box('#image');
+        assert.ok(Math.abs(top) < 40, `Image is at ${top}`);
+      };
+      await assertAtTop();
+      // Not every browser holds its place as the page grows.
+      await demo.page.addStyleTag({ content: '* { overflow-anchor: none }' });
+      demo.server.release();
+      await demo.waitFor('#explore-status', /^8 outputs/);
+      await demo.waitFor('#headline-verdict', /stock wasm$/);
+      await assertAtTop();
+      await demo.sized(1280, 1400, '100%', () => demo.reveal('#image', 'start').then(assertAtTop));
+    });
   });
 
   describe("on a host that lost stock's binary", () => {
@@ -178,12 +282,12 @@ describe('Chromium', { skip: skipWithout('chromium') }, () => {
   });
 
   describe('on a host that stalls', () => {
-    const open = visit({ host: serveStalling });
+    const open = visit({ host: stalling(/\.wasm$/) });
 
     it('lets other jobs pass a download, and in the end goes on without it', async () => {
       const demo = open();
       await demo.waitFor('#image-status', /Measured/);
-      assert.equal(await demo.text('#headline-verdict'), 'Loading…');
+      assert.match(await demo.text('#headline-verdict'), /loading/i);
       // Once the headline and the picture both wait for it, Lanefold has started in each.
       await eventually(
         () => demo.requests.filter((url) => url.endsWith('.wasm')).length >= 2,
@@ -206,26 +310,6 @@ describe('Chromium', { skip: skipWithout('chromium') }, () => {
       assert.equal(await demo.focused(), 'race-start');
     });
   });
-});
+}
 
-// Not isolated: a remote-controlled Firefox can hang as the stock backend starts its threads.
-describe('Firefox', { skip: skipWithout('firefox') }, () => {
-  const visit = launch('firefox');
-
-  describe('on a plain host', () => {
-    const open = visit();
-    testOpening(open, { threads: false });
-    testModelRace(open);
-    describe('Train', () => testTrain(open));
-    describe('Explore', () => testExplore(open));
-    describe('Image', () => testImage(open));
-
-    it('races a call far shorter than its clock’s tick', async () => {
-      const demo = open();
-      for (const note of await demo.race('argMax', '4, 10', [1])) assert.equal(note, 'Exact');
-      for (const time of await demo.texts('#race-chart .main')) {
-        assert.ok(Number.parseFloat(time) > 0, time);
-      }
-    });
-  });
-});
+for (const name of BROWSERS) describe(name, { skip: skipWithout(name) }, () => testIn(name));

@@ -12,6 +12,9 @@ const readDiagram = ({ page }) =>
     ),
   );
 
+const litLetters = ({ page }) =>
+  page.$$eval('.cell:not(.faded)', (cells) => cells.map((cell) => cell.dataset.letter).join(''));
+
 const lettersOf = (cells) => cells.map(({ letter }) => letter).join('');
 
 export function testExplore(open) {
@@ -40,11 +43,35 @@ export function testExplore(open) {
     assert.deepEqual(JSON.parse(await demo.text('#explore-plan')).steps[0].permutation, [1, 0, 2]);
 
     await demo.page.select('#explore-follow', '1');
-    const lit = await demo.page.$$eval('.cell:not(.faded)', (cells) =>
-      cells.map((cell) => cell.dataset.letter).join(''),
-    );
-    assert.equal(lit, 'b'.repeat(4 + 4 + 4 + 1 + 1));
+    assert.equal(await litLetters(demo), 'b'.repeat(4 + 4 + 4 + 1 + 1));
     await demo.page.click('#explore-keep');
+  });
+
+  it('goes on following an output while the op and the shape change', async () => {
+    const demo = open();
+    await demo.choose('explore', 'sum', '3, 4', [0]);
+    await demo.page.select('#explore-follow', '3');
+    await demo.page.mouse.move(0, 0);
+    await demo.page.select('#explore-op', 'max');
+    assert.match(await litLetters(demo), /^d+$/);
+    await demo.enter('#explore-shape', '3, 1');
+    assert.match(await litLetters(demo), /^a+$/);
+    await demo.enter('#explore-shape', '3, 10');
+    assert.match(await litLetters(demo), /^d+$/);
+    assert.equal(await demo.text('#explore-follow :checked'), 'd');
+  });
+
+  it('follows the output of a tapped cell, until it is tapped again', async () => {
+    const demo = open();
+    await demo.choose('explore', 'sum', '2, 3', [0]);
+    for (const [lit, name] of [
+      [/^c+$/, 'c'],
+      [/^abcabc/, 'all'],
+    ]) {
+      await demo.page.tap('.cell[data-letter=c]');
+      await demo.waitFor('#explore-follow :checked', new RegExp(`^${name}$`));
+      assert.match(await litLetters(demo), lit);
+    }
   });
 
   it('runs every op, and gives an index op one axis and no keepDims', async () => {
@@ -100,7 +127,12 @@ export function testExplore(open) {
       '2, max': /“max” is not/,
       '2 x -3': /“-3” is not/,
       '1.25e1': /“1.25e1” is not/,
-      '1,000,000': /write 1000/,
+      '1,000,000': /^Commas .* write 1000000, not 1,000,000\.$/,
+      '1,024': /^Commas .* write 1024, not 1,024\.$/,
+      '[3, 12,050]': /write 12050, not 12,050/,
+      '1 000': /^Spaces .* write 1000, not 1 000\.$/,
+      '8 x 2\u202f048': /^Spaces .* write 2048, not 2\s048/,
+      '8, 056': /“056” is not/,
       '1 1 1 1 1 1 1': /7 axes; the limit here is 6/,
       '65536 x 65536': /limit here is 2,147,483,647/,
       '1e999': /Too large/,
@@ -140,15 +172,15 @@ export function testExplore(open) {
     assert.match(await demo.text('#explore-loop-text'), /64 counts as narrow here: with 3,136 v/);
   });
 
-  it('keeps numbers whole and results level with their rows, down to a phone', async () => {
+  it('keeps numbers whole and results level with their rows, down to large text on a phone', async () => {
     const demo = open();
     const { page } = demo;
     await page.click('details summary');
-    for (const width of [360, 768, 1280]) {
-      await page.setViewport({ width, height: 800 });
+    const check = async (screen) => {
       for (const [op, shape, axes] of [
         ['std', '3, 8', [0]],
         ['prod', '8, 8', [0]],
+        ['sum', '8, 8', [1]],
         ['prod', '8, 8', [0, 1]],
         ['sum', '4, 4, 4', [1]],
         ['mean', '3, 4, 5', [1, 2]],
@@ -156,10 +188,10 @@ export function testExplore(open) {
         ['variance', '2, 2, 2, 2, 2, 2', [5]],
         ['prod', '100, 100, 10, 10, 10, 200', [0, 2]],
       ]) {
-        const label = `${op} of ${shape} at ${width}`;
+        const label = `${op} of ${shape} at ${screen}`;
         await demo.choose('explore', op, shape, axes);
         assert.deepEqual(await demo.wrappedNumbers(), [], label);
-        assert.ok(await page.$eval('html', (html) => html.scrollWidth <= html.clientWidth), label);
+        assert.deepEqual(await demo.overflowing(), [], label);
         const [rows, results] = await page.$$eval('.pair .panel', (panels) =>
           panels.map((panel) =>
             [...panel.querySelectorAll('.cell:first-child')].map(
@@ -169,6 +201,14 @@ export function testExplore(open) {
         );
         assert.deepEqual(results, rows, label);
       }
+    };
+    for (const [width, text] of [
+      [360, '175%'],
+      [360, '100%'],
+      [768, '100%'],
+      [1280, '100%'],
+    ]) {
+      await demo.sized(width, 800, text, () => check(`${width} and ${text}`));
     }
   });
 }

@@ -1,9 +1,9 @@
 import assert from 'node:assert/strict';
-import { mkdtempSync, rmSync, truncateSync, writeFileSync } from 'node:fs';
+import { mkdtempSync, readFileSync, rmSync, truncateSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import path from 'node:path';
 import { after, it } from 'node:test';
-import { BMP, encodePicture, GIF, png, svg, WIDE_GAMUT } from './pictures.mjs';
+import { BMP, encodePicture, GIF, png, svg, svgOf, WIDE_GAMUT } from './pictures.mjs';
 
 /** Drops a 4 × 2 PNG: red on the left, black on the right but for one white pixel. */
 async function dropPicture(name) {
@@ -21,7 +21,7 @@ async function dropPicture(name) {
   document.body.dispatchEvent(new DragEvent('drop', { dataTransfer, bubbles: true }));
 }
 
-export function testImage(open) {
+export function testImage(open, browserName) {
   const folder = mkdtempSync(path.join(tmpdir(), 'lanefold-demo-'));
   after(() => rmSync(folder, { recursive: true }));
 
@@ -71,11 +71,62 @@ export function testImage(open) {
     assert.match(await demo.waitFor('#image-status', /large.*Measured/), /4,200 × 1,000/);
     assert.equal(await demo.text('#image-channels .figure'), '100.0 ± 20.0');
     assert.equal(await demo.text('#image-brightest'), 'x 4150, y 900');
+    assert.ok(await demo.page.$('#image-transparent[hidden]'));
 
     await choose(demo, 'strip.svg', svg(30000, 40));
     assert.match(await demo.waitFor('#image-status', /strip.*Measured/), /30,000 × 40/);
     assert.equal(await demo.text('#image-channels .figure'), '10.0 ± 0.0');
     await demo.waitFor('#image-timing', /scaled down to 8,192 × 10/);
+  });
+
+  it('measures an SVG that leaves its size open, or holds HTML', async () => {
+    const demo = open();
+    const html = `<foreignObject width="40" height="40">
+      <div xmlns="http://www.w3.org/1999/xhtml" style="height: 40px; background: #0a141e"/>
+    </foreignObject>`;
+    for (const [name, contents] of Object.entries({
+      box: svgOf('viewBox="0 0 32 32"'),
+      shares: svgOf('width="100%" height="100%" viewBox="0 0 2 1"'),
+      wide: svgOf('width="64" viewBox="0 0 2 1"'),
+      bare: svgOf(''),
+      html: svgOf('width="40" height="40"', html),
+    })) {
+      await choose(demo, `${name}.svg`, contents);
+      await demo.waitFor('#image-status', new RegExp(`${name}.svg.*Measured`));
+      const channels = await demo.texts('#image-channels .figure');
+      assert.deepEqual(channels, ['10.0 ± 0.0', '20.0 ± 0.0', '30.0 ± 0.0'], name);
+    }
+    await choose(demo, 'icon.svg', readFileSync(new URL('../../demo/icon.svg', import.meta.url)));
+    assert.match(await demo.waitFor('#image-status', /icon.*Measured/), /, (\d+) × \1\./);
+  });
+
+  it('says when a picture has transparent parts, which count as black', async () => {
+    const demo = open();
+    const isSaid = () => demo.page.$eval('#image-transparent', (note) => note.checkVisibility());
+    for (const [name, body, red, isTransparent] of [
+      ['logo', '<rect width="4" height="4"/>', '0.0 ± 0.0', true],
+      ['veil', '<rect width="8" height="8" fill="red" opacity="0.2"/>', '51.0 ± 0.0', true],
+      ['black', '<rect width="8" height="8"/>', '0.0 ± 0.0', false],
+    ]) {
+      await choose(demo, `${name}.svg`, svgOf('width="8" height="8"', body));
+      await demo.waitFor('#image-status', new RegExp(`${name}.*Measured`));
+      assert.equal(await demo.text('#image-channels .figure'), red);
+      assert.equal(await isSaid(), isTransparent, name);
+    }
+  });
+
+  it('says that it is reading a file, until it can show it', async () => {
+    const demo = open();
+    await demo.page.evaluate(() => {
+      const decode = createImageBitmap;
+      const held = new Promise((resolve) => Object.assign(window, { release: resolve }));
+      window.createImageBitmap = (...args) => held.then(() => decode(...args));
+    });
+    await choose(demo, '<b>slow.gif', GIF);
+    await demo.waitFor('#image-reading', /^Reading “<b>slow.gif”…$/);
+    await demo.page.evaluate('release()');
+    await demo.waitFor('#image-status', /slow.gif/);
+    assert.equal(await demo.text('#image-reading'), '');
   });
 
   it('refuses part of a file in each format, and takes the whole', async () => {
@@ -103,8 +154,20 @@ export function testImage(open) {
     await demo.waitFor('#image-file-problem', /“notes.png”: it is not a picture/);
     await choose(demo, 'vast.svg', svg(20000, 20000));
     await demo.waitFor('#image-file-problem', /20,000 × 20,000 it is over the limit of 120 mega/);
+    await choose(demo, 'empty.png', '');
+    await demo.waitFor('#image-file-problem', /“empty.png”: .* empty\.$/);
+    // Only Chromium can be made to drop what is on the disk.
+    if (browserName === 'chromium') {
+      const session = await demo.page.createCDPSession();
+      const data = { items: [], files: [folder], dragOperationsMask: 1 };
+      for (const type of ['dragEnter', 'dragOver', 'drop']) {
+        await session.send('Input.dispatchDragEvent', { type, x: 9, y: 9, data });
+      }
+      await demo.waitFor('#image-file-problem', /“lanefold-demo-\w+”: it is a folder/);
+    }
     await choose(demo, 'long.png', '', 100e6 + 1);
     await demo.waitFor('#image-file-problem', /over the limit of 100 MB/);
     assert.equal(await demo.text('#image-status'), before);
+    assert.equal(await demo.text('#image-reading'), '');
   });
 }

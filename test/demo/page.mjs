@@ -2,6 +2,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 
 const PATIENCE_MILLISECONDS = 120_000;
+const DESKTOP = { width: 1280, height: 800 };
 
 /** Polls until `check` gives something true, and returns that. */
 export async function eventually(check, describe) {
@@ -18,18 +19,21 @@ export class DemoPage {
   errors = [];
   requests = [];
 
-  static async open(browser, url) {
+  /** @param ready What Explore says once the page is as far as it will get. */
+  static async open(browser, url, ready = /outputs/) {
     const demo = new DemoPage();
     const page = await browser.newPage();
     demo.page = page;
     page.on('pageerror', (error) => demo.errors.push(error.message));
     page.on('console', (line) => line.type() === 'error' && demo.errors.push(line.text()));
     page.on('request', (request) => demo.requests.push(request.url()));
-    await page.setViewport({ width: 1280, height: 800 });
-    await page.goto(url, { timeout: PATIENCE_MILLISECONDS });
-    await demo.waitFor('#explore-status', /outputs/);
+    await page.setViewport(DESKTOP);
+    await page.goto(url, { timeout: PATIENCE_MILLISECONDS, waitUntil: 'domcontentloaded' });
+    await demo.waitFor('#explore-status', ready);
     // A late font would move whatever is about to be clicked.
-    await page.evaluate(async () => void (await document.fonts.ready));
+    await page.evaluate(async () => {
+      for (const font of document.fonts) await font.load();
+    });
     return demo;
   }
 
@@ -92,6 +96,43 @@ export class DemoPage {
       }
       return wrapped;
     });
+  }
+
+  /** Runs `act` in a window of this size, with text of this size. */
+  async sized(width, height, textSize, act) {
+    const resize = async (viewport, fontSize) => {
+      await this.page.setViewport(viewport);
+      await this.page.$eval(
+        'html',
+        (html, fontSize) => void Object.assign(html.style, { fontSize }),
+        fontSize,
+      );
+    };
+    await resize({ width, height }, textSize);
+    await act().finally(() => resize(DESKTOP, ''));
+  }
+
+  /** The elements that stick out of their card, or out of the window. */
+  overflowing() {
+    return this.page.evaluate(() =>
+      [...document.querySelectorAll('body *:not(svg *)')]
+        .filter((found) => {
+          const bound = found.parentElement.closest('.card, body').getBoundingClientRect();
+          const { right, width } = found.getBoundingClientRect();
+          return width > 0 && right > bound.right && !found.closest('.track, pre');
+        })
+        .map((found) => found.cloneNode().outerHTML),
+    );
+  }
+
+  /** An element's place in the window. */
+  box(selector) {
+    return this.page.$eval(selector, (found) => found.getBoundingClientRect().toJSON());
+  }
+
+  async reveal(selector, block = 'center') {
+    await this.page.$eval(selector, (found, block) => found.scrollIntoView({ block }), block);
+    return this.box(selector);
   }
 
   focused() {

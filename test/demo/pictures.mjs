@@ -1,9 +1,10 @@
 // Picture files for the tests to hand to the page.
 import { crc32, deflateSync } from 'node:zlib';
 
-export const svg = (width, height) =>
-  `<svg xmlns="http://www.w3.org/2000/svg" width="${width}" height="${height}">
-    <rect width="100%" height="100%" fill="rgb(10, 20, 30)"/></svg>`;
+export const svgOf = (attributes, body = '<rect width="100%" height="100%" fill="#0a141e"/>') =>
+  `<svg xmlns="http://www.w3.org/2000/svg" ${attributes}>${body}</svg>`;
+
+export const svg = (width, height) => svgOf(`width="${width}" height="${height}"`);
 
 const words = (...values) => Buffer.from(Uint32Array.from(values).buffer).swap32();
 

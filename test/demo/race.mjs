@@ -11,15 +11,16 @@ function errorIn(note) {
 }
 
 export function testModelRace(open) {
-  it('races a model, which compile() replays with the same bits', async () => {
+  it('races a model, which compileModels() and compile() replay with the same bits', async () => {
     const demo = open();
     await demo.press('#race-presets', 'MobileNet');
-    const [ours, compiled, ...stock] = await demo.endOfRace();
+    const [ours, models, compiled, ...stock] = await demo.endOfRace();
     const [top] = /^Class \d+/.exec(ours) ?? assert.fail(ours);
-    assert.equal(compiled, `${top}, the same bits`);
+    assert.deepEqual([models, compiled], Array(2).fill(`${top}, the same bits`));
+    assert.equal((await demo.texts('#race-chart .name'))[1], 'Lanefold with compileModels()');
     assert.equal(stock.length, 2);
     for (const note of stock) assert.match(note, new RegExp(`^${top}, within [\\d.]+e−[5-8]$`));
-    assert.match(await demo.text('#race-status'), /With compile\(\), it is .* stock wasm/);
+    assert.match(await demo.text('#race-status'), /With compileModels\(\), it is .* stock wasm/);
   });
 }
 
@@ -49,6 +50,14 @@ export function testRace(open) {
     for (const op of await demo.texts('#race-op option')) {
       const notes = await demo.race(op, '3, 7, 5', op === 'argMax' ? [1] : [0, 2]);
       for (const note of notes) assert.ok(errorIn(note) < 1e-6, `${op}: ${note}`);
+    }
+  });
+
+  it('races a call far shorter than its clock’s tick', async () => {
+    const demo = open();
+    for (const note of await demo.race('argMax', '4, 10', [1])) assert.equal(note, 'Exact');
+    for (const time of await demo.texts('#race-chart .main')) {
+      assert.ok(Number.parseFloat(time) > 0, time);
     }
   });
 
