@@ -134,6 +134,33 @@ export const SECTIONS: Record<string, Section> = {
       },
     ],
   },
+  camera: {
+    about: "720p frames in Chromium, beside stock wasm and the browser's own calls",
+    races: [
+      {
+        title: 'Whole frames: read, segment, draw',
+        suite: 'frames',
+        contenders: ['wasm', 'lanefold', 'compileModels', 'compile'],
+        figures: (['lanefold', 'compileModels', 'compile'] as const).map((ours) => ({
+          ...ratio('wasm', ours),
+          goal: { text: '3×', isMet: (speed) => speed >= 3 },
+        })),
+        ...RECORDING,
+        budget: 1000,
+        packages: [ZOO],
+        host: 'chromium',
+      },
+      {
+        title: 'Pixels in and out',
+        suite: 'pixels',
+        contenders: ['wasm', 'lanefold', 'bare canvas'],
+        figures: [ratio('wasm', 'lanefold'), ratio('lanefold', 'bare canvas')],
+        ...RECORDING,
+        budget: 300,
+        host: 'chromium',
+      },
+    ],
+  },
   rivals: {
     about: 'four networks in Chromium, beside LiteRT.js, onnxruntime-web and stock wasm',
     races: [

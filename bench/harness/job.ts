@@ -13,7 +13,13 @@ const OURS = [
 ] as const;
 
 /** These do something other than the job, for a time to compare with, and are not checked. */
-const YARDSTICKS = ['limit', 'plain data', 'plain copy', 'ten times the data'] as const;
+const YARDSTICKS = [
+  'limit',
+  'plain data',
+  'plain copy',
+  'bare canvas',
+  'ten times the data',
+] as const;
 
 type Peer =
   | 'wasm'

@@ -25,6 +25,8 @@ export const SUITES = {
   accuracy: async () => (await import('./accuracy.js')).jobs,
   zoo: async () => (await import('./zoo.js')).jobs,
   apps: async () => (await import('./apps.js')).jobs,
+  frames: async () => (await import('./camera.js')).frames,
+  pixels: async () => (await import('./camera.js')).pixels,
   rivals: async () => (await import('./rivals.js')).jobs,
   async networks({ networks }: Settings) {
     const { NETWORKS, networkJob } = await import('./networks.js');

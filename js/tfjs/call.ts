@@ -139,6 +139,11 @@ export class Call extends CommandWriter {
     return new ARRAY_TYPES[dtype](this.heap.module.memory.buffer, start, count).slice();
   }
 
+  /** The operand's bytes in the heap, until the next allocation or command. */
+  bytesOf({ address, dtype, size }: Operand): Uint8Array {
+    return new Uint8Array(this.heap.module.memory.buffer, address, size * bytesPerElement(dtype));
+  }
+
   submit(): void {
     const bytes = stagedBytes(this);
     const address = bytes <= Call.STAGING_BYTES ? this.heap.staging : this.scratch(bytes);

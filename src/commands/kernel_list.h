@@ -31,6 +31,7 @@
 #include "src/kernels/move/scatter.h"
 #include "src/kernels/move/slice.h"
 #include "src/kernels/move/transpose.h"
+#include "src/kernels/pixels/pixels.h"
 #include "src/kernels/pool/lrn.h"
 #include "src/kernels/pool/pool.h"
 #include "src/kernels/pool/winners.h"
@@ -132,6 +133,8 @@ using AllKernelList = KernelList<
     TransformCommand,
     RotateCommand,
     SuppressCommand,
+    UnpackPixelsCommand,
+    PackPixelsCommand,
 
     SearchSortedCommand,
     CountBinsCommand,

@@ -150,16 +150,6 @@ test('a long list of numbers is data, and is not compared', () => {
   assertAsWritten(f, [Array.from({ length: 2000 }, () => [1])], 2000, /plain values/);
 });
 
-test('a picture that is read inside the function is never frozen', () => {
-  const frame = { data: new Uint8Array(4), width: 1, height: 1 };
-  const f = compiled(() => tf.browser.fromPixels(frame).sum());
-  for (const red of [1, 1, 1, 1, 2, 2, 3]) {
-    frame.data[0] = red;
-    assert.equal(f().arraySync(), red);
-  }
-  assert.match(f.explain().reason, /fromPixels/);
-});
-
 test('a thousand shapes in turn are all replayed', () => {
   const weights = tf.ones([4, 4]);
   const f = compiled((x) => x.matMul(weights).relu().sum());

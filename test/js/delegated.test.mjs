@@ -4,19 +4,18 @@ import { test } from 'node:test';
 import * as tf from '@tensorflow/tfjs-core';
 import 'lanefold';
 import { delegatedCalls } from '../support/internals.mjs';
-import { runSample, SAMPLES } from './kernel-samples.mjs';
+import { PIXEL_KERNELS, runSample, SAMPLES } from './kernel-samples.mjs';
 
 const DELEGATED = [
   ...['StaticRegexReplace', 'StringNGrams', 'StringSplit', 'StringToHashBucketFast'],
   ...['RaggedGather', 'RaggedRange', 'RaggedTensorToTensor'],
-  // The one takes shapes, and the other paints a canvas.
-  ...['BroadcastArgs', 'Draw'],
+  'BroadcastArgs',
 ];
 
 const kernelsOf = (backend) => tf.getKernelsForBackend(backend).map(({ kernelName }) => kernelName);
 
 test('only strings and the bookkeeping of shapes and ragged tensors lack a native kernel', () => {
-  const native = SAMPLES.map(({ name }) => name);
+  const native = [...SAMPLES.map(({ name }) => name), ...PIXEL_KERNELS];
   const lacking = (ours) => kernelsOf('cpu').filter((name) => !ours.includes(name));
   assert.deepEqual(lacking(kernelsOf('lanefold')), []);
   assert.deepEqual(lacking(native).sort(), DELEGATED.toSorted());

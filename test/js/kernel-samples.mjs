@@ -208,7 +208,12 @@ function sampleOf(name) {
   return { name, inputs: { x }, attrs: { axes: [0, 2], keepDims: false, parameter: 1.5 } };
 }
 
-export const SAMPLES = [...new Set(nativeKernels.map(({ name }) => name))].map(sampleOf);
+/** These take a picture or a canvas, and pixels.test.mjs holds them to the rules. */
+export const PIXEL_KERNELS = ['FromPixels', 'Draw'];
+
+export const SAMPLES = [...new Set(nativeKernels.map(({ name }) => name))]
+  .filter((name) => !PIXEL_KERNELS.includes(name))
+  .map(sampleOf);
 
 function tensorOf({ shape, dtype, values }) {
   if (values) return tf.tensor(values, shape, dtype);

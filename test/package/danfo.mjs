@@ -24,6 +24,17 @@ export function testDanfo(cwd) {
     assert.equal((await runModule(source, { cwd })).stderr, '');
   });
 
+  test('a compiled function reads each new frame', async () => {
+    const source = `import * as tf from '@tensorflow/tfjs';
+      import { compile } from 'lanefold';
+      await tf.setBackend('lanefold');
+      const frame = { data: new Uint8Array(4), width: 1, height: 1 };
+      const total = compile(() => tf.browser.fromPixels(frame).sum());
+      const totals = [1, 1, 2, 3].map((level) => frame.data.fill(level) && total().arraySync());
+      console.log(totals.join(), total.explain().replayed);`;
+    assert.equal((await runModule(source, { cwd })).stdout.trim(), '3,3,6,9 true');
+  });
+
   test("a DataFrame's arithmetic runs on the backend", async () => {
     const source = `import { DataFrame, MinMaxScaler, tensorflow as tf } from 'danfojs';
       import 'lanefold';

@@ -23,6 +23,7 @@ export function testScriptTags(app) {
         return { ...(await visit(page, { nested })), requests };
       };
       testPlaces(open);
+      testCamera(open, app);
       testBothScripts(open);
       testPolicy(open);
       testWasmUrl(open);
@@ -53,6 +54,19 @@ function testPlaces(open) {
       }
     }
   }
+}
+
+function testCamera(open, app) {
+  const check = async (t, query, headers) => {
+    const { outcome } = await open(t, { check: 'camera', ...query }, { headers });
+    assert.deepEqual(outcome, { backend: 'lanefold' });
+  };
+  test('pictures in a page, also from another origin', async (t) => {
+    const { url } = await serveDuring(t, app);
+    await check(t, { foreign: `${url}picture.svg` }, {});
+  });
+  test('pictures in an isolated page, whose heap is shared', (t) => check(t, {}, ISOLATION));
+  test('pictures in a worker', (t) => check(t, { worker: 'yes' }, {}));
 }
 
 function testBothScripts(open) {

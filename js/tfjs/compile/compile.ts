@@ -1,5 +1,6 @@
 import { type TensorContainer, tidy } from '@tensorflow/tfjs-core';
 import { show } from '../../common/shapes.js';
+import { CATCHES } from './pictures.js';
 import { type CompileExplanation, Recordings, whenDropped } from './recordings.js';
 
 export interface Compiled<Args extends unknown[], Result> {
@@ -21,7 +22,7 @@ function refusePromise(result: unknown): TensorContainer {
 /**
  * Makes a function that behaves as `tf.tidy(() => fn(...args))` does, with the same bits, but that
  * replays a recording of `fn` in one call where it can. JavaScript values that `fn` closes over, and
- * its side effects, are fixed at recording.
+ * its side effects, are fixed at recording. Only what leads up to its last `fromPixels` always runs.
  */
 export function compile<Args extends unknown[], Result>(
   fn: (...args: Args) => Result,
@@ -30,6 +31,7 @@ export function compile<Args extends unknown[], Result>(
     throw new TypeError(`compile: expected a function, got ${show(fn)}`);
   }
   const recordings = new Recordings(false);
+  recordings.readingObstacle = /\bcatch\s*[({]/.test(String(fn)) ? CATCHES : undefined;
   const tidied = (...args: Args) => tidy(() => refusePromise(fn(...args))) as Result;
   let isDisposed = false;
   const call = (...args: Args): Result => {

@@ -13,6 +13,8 @@ import { type HeapDtype, isHeapDtype } from '../dtypes.js';
 import { countTensors, dtypeOfData } from '../hooks/accounts.js';
 import { isTaped } from '../hooks/engine.js';
 import { rateTensorOf, settingsOf } from '../hooks/optimizers.js';
+import type { Picture } from '../kernels/pixels.js';
+import { describeRead } from './pictures.js';
 import type { Supply } from './supplied.js';
 import {
   type Command,
@@ -53,7 +55,10 @@ export class Recorder {
   /** Why the run cannot be replayed. Once there is a reason, nothing more is recorded. */
   obstacle: string | undefined;
   kernels = 0;
+  /** Those that it has read. */
+  readonly pictures = new Set<Picture>();
 
+  private readonly reads: string[] = [];
   private readonly values: Value[] = [];
   private readonly byTensor = new Map<TensorInfo, Value>();
   private readonly made = new Map<DataId, Value>();
@@ -74,11 +79,15 @@ export class Recorder {
   /** Ids rise, so a tensor with a lower one was made before the run. */
   private readonly firstTensorId = tidy(() => scalar(0).id);
 
-  /** `expected` are the optimizers that earlier runs have used. `isTrusted` is as for a `Variant`. */
+  /**
+   * `expected` are the optimizers that earlier runs have used. `isTrusted` is as for a `Variant`, and
+   * `readingObstacle` as for `Recordings`.
+   */
   constructor(
     private readonly args: Flattened,
     expected: Iterable<Optimizer>,
     readonly isTrusted: boolean,
+    private readonly readingObstacle: string | undefined,
   ) {
     for (const [index, tensor] of args.tensors.entries()) {
       this.byTensor.set(tensor, this.add({ kind: 'argument', index }, tensor));
@@ -112,6 +121,21 @@ export class Recorder {
   addSupplied(tensor: Tensor, supply: Supply, rateOf?: Optimizer): void {
     this.made.set(tensor.dataId, this.add({ kind: 'supplied', supply, rateOf }, tensor));
     if (rateOf) this.followedRates.add(rateOf);
+  }
+
+  /** `tensor` is what `fromPixels` has made of it. */
+  addPicture(picture: Picture, tensor: Tensor): void {
+    const { args, reads } = this;
+    if (this.readingObstacle) this.giveUp(this.readingObstacle);
+    // A replay would do that twice.
+    if (this.kernels > reads.length || this.assigned.size > 0) {
+      this.giveUp('it computes or assigns before its last fromPixels');
+    }
+    const index = args.tensors.length + reads.length;
+    this.made.set(tensor.dataId, this.add({ kind: 'argument', index }, tensor));
+    reads.push(describeRead(picture, tensor, args));
+    this.pictures.add(picture);
+    this.kernels++;
   }
 
   /** Nothing if that cannot be told, which is an obstacle. */
@@ -203,6 +227,9 @@ export class Recorder {
     if (!areSame(args.tokens, argsAfter.tokens) || !areSame(args.parts, argsAfter.parts)) {
       this.giveUp('it changes an argument, or keeps one');
     }
+    if (args.pictures.some((picture) => !this.pictures.has(picture))) {
+      this.giveUp('its arguments hold a picture that it does not give to fromPixels');
+    }
     for (const optimizer of this.optimizers.keys()) this.checkFields(optimizer);
     const { tokens, tensors, opaque } = new Flattened(result, args);
     if (opaque) this.giveUp(`its result holds ${opaque}`);
@@ -229,6 +256,7 @@ export class Recorder {
       words,
       commands,
       kernels,
+      reads: this.reads,
       registrations: [...this.registrations.values()],
       result: template,
       resultTokens: tokens,

@@ -1,7 +1,8 @@
-import { engine } from '@tensorflow/tfjs-core';
+import { dispose, engine, type Tensor } from '@tensorflow/tfjs-core';
 import type { LanefoldBackend } from '../backend/backend.js';
 import { arithmeticChoice } from '../config.js';
 import { findGeneralObstacle } from '../hooks/recorder.js';
+import { CATCHES, runUntilRead } from './pictures.js';
 import type { Replayer } from './replayer.js';
 import { areSame, Flattened } from './tree.js';
 import { Variant } from './variant.js';
@@ -40,6 +41,8 @@ const hashOf = (args: Flattened): number => args.hash() ^ arithmeticChoice();
  */
 export class Recordings {
   explanation = asWritten('it has not been called');
+  /** Why a replay must not stop the function once it has read a picture, if that is so. */
+  readingObstacle: string | undefined = 'it reads a picture with fromPixels';
 
   /** By the hash of their tokens. */
   private readonly variants = new Map<number, Variant>();
@@ -67,8 +70,11 @@ export class Recordings {
     if (typeof variant === 'string') return this.runAsWritten(fn, args, variant);
     variant.usedAt = this.calls;
 
-    const replay = (replayer: Replayer): Result => {
-      const replayed = replayer.replay(flat);
+    const replay = (replayer: Replayer, frames?: Tensor[]): Result => {
+      if (!frames && replayer.effects.reads.length > 0) {
+        return this.readPictures(variant, replayer, () => fn(...args), flat, replay);
+      }
+      const replayed = replayer.replay(flat, frames);
       if (!replayed) return this.runAsWritten(fn, args, 'the replay could not finish');
       const { steps, arenaBytes } = replayer.plan;
       const { kernels } = replayer.effects;
@@ -159,9 +165,32 @@ export class Recordings {
     this.sightings.set(hash, this.calls);
   }
 
+  /** Has the function read its pictures, and goes on with `replay` if they are as recorded. */
+  private readPictures<Result>(
+    variant: Variant,
+    { effects }: Replayer,
+    run: () => Result,
+    args: Flattened,
+    replay: (replayer: Replayer, frames: Tensor[]) => Result,
+  ): Result {
+    const frames: Tensor[] = [];
+    this.explanation = asWritten('its pictures, or their sizes, are not those of its recording');
+    try {
+      const outcome = runUntilRead(run, args, effects.reads, frames);
+      const replayer = outcome === 'stopped' && variant.replayerFor(args);
+      if (replayer) return replay(replayer, frames);
+      variant.dispose();
+      if (typeof outcome !== 'string') return outcome[0];
+      if (outcome === 'caught') this.readingObstacle = CATCHES;
+      return this.runAsWritten(run, [], this.readingObstacle ?? 'the replay could not finish');
+    } finally {
+      dispose(frames);
+    }
+  }
+
   private record<Result>(variant: Variant, run: () => Result, args: Flattened): Result {
     try {
-      return variant.record(this.backend as LanefoldBackend, run, args);
+      return variant.record(this.backend as LanefoldBackend, run, args, this.readingObstacle);
     } finally {
       this.explanation = asWritten(variant.reason);
       // The function may have disposed of its own recordings while it ran.

@@ -79,9 +79,13 @@ export class Replayer {
     return this.assignments.length === 0 && this.given.some(isLost);
   }
 
-  /** Gives the function's result in an array, or nothing, and then nothing has changed. */
-  replay(args: Flattened): [unknown] | undefined {
-    const { tensors, parts } = args;
+  /**
+   * Gives the function's result in an array, or nothing, and then nothing has changed. `frames` are
+   * the tensors of its reads.
+   */
+  replay(args: Flattened, frames?: readonly Tensor[]): [unknown] | undefined {
+    const { parts } = args;
+    const tensors = frames ? [...args.tensors, ...frames] : args.tensors;
     const { effects } = this;
     if (tensors.some(({ id }) => effects.capturedOnTape.has(id))) return undefined;
     const supplied: Tensor[] = [];

@@ -6,6 +6,7 @@ import { areSame } from './tree.js';
 
 /** Where a value comes from, each time that the function runs. */
 export type Source =
+  /** The tensors of `Trace.reads` count as arguments, after the others. */
   | { readonly kind: 'argument'; readonly index: number }
   /** What the variable held when the run began. */
   | { readonly kind: 'variable'; readonly variable: Variable }
@@ -72,6 +73,8 @@ export interface Trace {
   readonly commands: readonly Command[];
   /** How many of TF.js's kernels ran. */
   readonly kernels: number;
+  /** Its calls of `fromPixels`, which came before any other kernel. */
+  readonly reads: readonly string[];
   /** Each says whether a kernel or a gradient that ran is still the registered one. */
   readonly registrations: readonly (() => boolean)[];
   /** The result, with a `Placeholder` for each tensor. */
@@ -116,6 +119,7 @@ function effectsOf({ resultTokens, returned, assigned, optimizers }: Trace): unk
 
 /** How two runs differ, if they do. */
 export function findDifference(a: Trace, b: Trace): string | undefined {
+  if (!areSame(a.reads, b.reads)) return 'pictures';
   if (a.values.length !== b.values.length || !areSame(a.words, b.words)) return 'calls';
   if (!a.values.every((value, i) => haveSameSource(value, b.values[i]))) return 'constants';
   return areSame(effectsOf(a), effectsOf(b)) ? undefined : 'results';

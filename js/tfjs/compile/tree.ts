@@ -1,5 +1,6 @@
 // The arguments and results of a compiled function: arrays and plain objects, around other things.
 import { Tensor, Variable } from '@tensorflow/tfjs-core';
+import { arrayOf, type Picture, sidesOf } from '../kernels/pixels.js';
 
 /** Deeper than any real one, so this is how a cycle ends. */
 const MAX_DEPTH = 64;
@@ -7,7 +8,7 @@ const MAX_DEPTH = 64;
 const MAX_LIST = 16;
 const MAX_PLAIN_VALUES = 1024;
 
-const [TENSOR, LIST, OBJECT, AGAIN, ARGUMENT] = Array.from({ length: 5 }, () => Symbol());
+const [TENSOR, LIST, OBJECT, AGAIN, ARGUMENT, PICTURE] = Array.from({ length: 6 }, () => Symbol());
 
 const serials = new WeakMap<object, number>();
 let lastSerial = 0;
@@ -29,6 +30,13 @@ function isPlainObject(value: unknown): value is Record<string, unknown> {
 
 function isTypedArray(value: unknown): value is Float64Array {
   return ArrayBuffer.isView(value) && 'length' in value;
+}
+
+/** Whether it could be one. A recording holds only if `fromPixels` has then taken it. */
+function isPicture(value: object): value is Picture {
+  const { width, height } = value as Picture;
+  if (typeof width !== 'number' || typeof height !== 'number') return false;
+  return !isPlainObject(value) || arrayOf(value as never) !== undefined;
 }
 
 const doubleSlot = new Float64Array(1);
@@ -55,6 +63,8 @@ export class Flattened {
   readonly tokens: unknown[] = [];
   /** Each once. A variable is a token instead, since it is the same one whatever it holds. */
   readonly tensors: Tensor[] = [];
+  /** Those among a function's arguments. Their pixels are no tokens, just as tensors' values. */
+  readonly pictures: Picture[] = [];
   /** Its tensors, arrays and objects, each once. The tree itself comes first. */
   readonly parts: object[] = [];
   /** What it holds that could change unseen, such as "an instance of Map". */
@@ -129,15 +139,24 @@ export class Flattened {
       }
       tokens.push(LIST, value.constructor, value.length);
       for (let i = 0; i < value.length; i++) this.add(value[i], depth);
+    } else if (!this.args && isPicture(value)) {
+      this.pictures.push(value);
+      tokens.push(PICTURE, ...sidesOf(value));
+      // An array of pixels may come with other fields, such as a time.
+      if (arrayOf(value)) this.addFields({ ...value, data: undefined }, depth);
     } else if (isPlainObject(value)) {
-      const keys = Object.keys(value);
-      tokens.push(OBJECT, keys.length);
-      for (const key of keys) {
-        tokens.push(key);
-        this.add(value[key], depth);
-      }
+      this.addFields(value, depth);
     } else {
       this.opaque = `an instance of ${value.constructor?.name}`;
+    }
+  }
+
+  private addFields(value: Record<string, unknown>, depth: number): void {
+    const keys = Object.keys(value);
+    this.tokens.push(OBJECT, keys.length);
+    for (const key of keys) {
+      this.tokens.push(key);
+      this.add(value[key], depth);
     }
   }
 

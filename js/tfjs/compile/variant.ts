@@ -89,14 +89,19 @@ export class Variant {
   }
 
   /** Calls `run`, which is the function on `args`, and learns what it can from that. */
-  record<Result>(backend: LanefoldBackend, run: () => Result, args: Flattened): Result {
+  record<Result>(
+    backend: LanefoldBackend,
+    run: () => Result,
+    args: Flattened,
+    readingObstacle: string | undefined,
+  ): Result {
     const { previous } = this;
     this.previous = undefined;
     this.reason = 'it threw while it was being recorded';
     const expected = [previous, this.planned].flatMap((known) => [
       ...(known?.trace.optimizers.keys() ?? []),
     ]);
-    const recorder = new Recorder(args, expected, this.isTrusted);
+    const recorder = new Recorder(args, expected, this.isTrusted, readingObstacle);
     const result = watch(backend, recorder, run);
     const trace = recorder.finish(result, new Flattened(args.parts[0]));
     const witnesses = trace && witnessesOf(args, trace.optimizers.keys());

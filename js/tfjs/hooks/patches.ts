@@ -39,3 +39,32 @@ export class Patches {
     for (let undoer = this.undoers.pop(); undoer; undoer = this.undoers.pop()) undoer();
   }
 }
+
+/** Those of the run that is under way. */
+let current: Patches | undefined;
+let isCleanUpQueued = false;
+
+export const isRunPatched = (): boolean => current !== undefined;
+
+function undoCurrent(): void {
+  current?.undo();
+  current = undefined;
+}
+
+function cleanUp(): void {
+  isCleanUpQueued = false;
+  undoCurrent();
+}
+
+/** Calls `run` with patches that last until it ends. Such runs must not be nested. */
+export function withPatches<Result>(run: (patches: Patches) => Result): Result {
+  // A timeout skips `finally`. One task mends that, however many runs come before it.
+  if (!isCleanUpQueued) queueMicrotask(cleanUp);
+  isCleanUpQueued = true;
+  current = new Patches();
+  try {
+    return run(current);
+  } finally {
+    undoCurrent();
+  }
+}

@@ -10,15 +10,17 @@ import {
 } from '@tensorflow/tfjs-core';
 import { LanefoldBackend } from '../backend/backend.js';
 import { nativeKernelFuncs } from '../backend/kernel-table.js';
+import { watchPicture } from '../compile/pictures.js';
 import type { Recorder } from '../compile/recorder.js';
 import { RecordingCall } from '../compile/recording-call.js';
 import { supplies } from '../compile/supplied.js';
 import { isHeapDtype } from '../dtypes.js';
+import type { Picture } from '../kernels/pixels.js';
 import { isTaped } from './engine.js';
 import { isCustomGradient } from './gradient-registry.js';
 import { isAsAssumed } from './hook.js';
 import { OPTIMIZER_ASSUMPTIONS, optimizerPrototypes } from './optimizers.js';
-import { Patches } from './patches.js';
+import { isRunPatched, type Patches, withPatches } from './patches.js';
 
 type Engine = ReturnType<typeof engine>;
 
@@ -49,7 +51,9 @@ function canWatch(): boolean {
   return isWatchable;
 }
 
-function watchKernels(patches: Patches, backend: LanefoldBackend, recorder: Recorder): void {
+/** The function that this returns is for the end of the run. */
+function watchKernels(patches: Patches, backend: LanefoldBackend, recorder: Recorder): () => void {
+  const unrecorded = backend.call;
   const call = new RecordingCall(backend, recorder);
   patches.replace(backend, 'call', call);
   const { backendName } = engine();
@@ -72,15 +76,37 @@ function watchKernels(patches: Patches, backend: LanefoldBackend, recorder: Reco
     }
   };
 
+  // A replay runs the function as far as its last read, so only what comes after would be missed.
+  let changeChecks: (() => boolean)[] = [];
+  const read = (picture: Picture, run: () => Tensor): Tensor => {
+    backend.call = unrecorded;
+    let tensor: Tensor | undefined;
+    try {
+      tensor = run();
+    } finally {
+      backend.call = call;
+      if (!tensor) recorder.giveUp('the kernel FromPixels failed');
+    }
+    noteRegistrations('FromPixels');
+    recorder.addPicture(picture, tensor);
+    if (!recorder.obstacle) {
+      changeChecks = [...recorder.pictures].map((each) => watchPicture(each, patches));
+    }
+    return tensor;
+  };
+
   const engines: Engine = Object.getPrototypeOf(engine());
   const { runKernel } = engines;
   patches.replace(engines, 'runKernel', function (this: Engine, name, inputs, attrs) {
-    if (recorder.obstacle) return runKernel.call(this, name, inputs, attrs) as never;
+    const run = () => runKernel.call(this, name, inputs, attrs) as never;
+    if (name === 'Draw') recorder.giveUp('it calls draw, which can be given its result instead');
+    if (recorder.obstacle) return run();
+    if (name === 'FromPixels') return read(inputs.pixels as never, run) as never;
     recorder.beginKernel(name, Object.values(inputs ?? {}));
     const { opened } = call;
     let result: Tensor | Tensor[] | undefined;
     try {
-      result = runKernel.call(this, name, inputs, attrs);
+      result = run() as Tensor | Tensor[];
     } finally {
       // The function might catch the error, and go on as it would not for other values.
       if (!result) recorder.giveUp(`the kernel ${name} failed`);
@@ -90,6 +116,10 @@ function watchKernels(patches: Patches, backend: LanefoldBackend, recorder: Reco
     if (!recorder.obstacle) recorder.endKernel(Array.isArray(result) ? result : [result]);
     return result as never;
   });
+  return () => {
+    if (recorder.obstacle || !changeChecks.some((hasChanged) => hasChanged())) return;
+    recorder.giveUp('it changes a picture after reading it');
+  };
 }
 
 // These two stand apart, so that what they return holds nothing else of the run.
@@ -102,7 +132,7 @@ function isStillGradient(name: string, gradient: unknown): () => boolean {
   return () => getGradient(name) === gradient;
 }
 
-/** Values that come from JavaScript: constants, pictures, draws and rates. */
+/** Values that come from JavaScript: constants, draws and rates. */
 function watchSources(patches: Patches, backend: LanefoldBackend, recorder: Recorder): void {
   let isSupplying = false;
   patches.replace(supplies, 'listener', (supply, rateOf) => {
@@ -117,9 +147,9 @@ function watchSources(patches: Patches, backend: LanefoldBackend, recorder: Reco
   const { makeTensor } = engines;
   patches.replace(engines, 'makeTensor', function (this: Engine, ...args) {
     const tensor = makeTensor.apply(this, args);
-    // Two frames may agree by chance. An op's scope has its name, in a minified TF.js too.
+    // An application may have removed the kernel. A scope has its op's name, if minified too.
     if (this.state.activeScope?.name.startsWith('fromPixels')) {
-      recorder.giveUp('it reads a picture with fromPixels');
+      recorder.giveUp('the kernel FromPixels is not native');
     }
     if (!recorder.obstacle && !isSupplying && isHeapDtype(tensor.dtype)) {
       recorder.addLiteral(tensor, backend.readSync(tensor.dataId) as ArrayBufferView);
@@ -198,10 +228,6 @@ function watchSteps(patches: Patches, recorder: Recorder): () => void {
   return expectNoStep;
 }
 
-/** Those of the run that is under way. */
-let current: Patches | undefined;
-let isCleanUpQueued = false;
-
 /** Why no function can be replayed or recorded just now, if that is so. */
 export function findGeneralObstacle(): string | undefined {
   const { backend, backendName, state } = engine();
@@ -211,13 +237,8 @@ export function findGeneralObstacle(): string | undefined {
   if (isTaped()) return 'a gradient is being recorded';
   if (state.profiling || backend.isTimed) return 'its kernels are being profiled or timed';
   if (env().getBool('DEBUG')) return 'TF.js is in debug mode';
-  if (current) return 'it is part of another recording';
+  if (isRunPatched()) return 'it is part of another recording';
   return canWatch() ? undefined : 'this TF.js cannot be recorded';
-}
-
-function stopWatching(): void {
-  current?.undo();
-  current = undefined;
 }
 
 /** Calls `run`, and tells `recorder` all that it does. */
@@ -226,24 +247,14 @@ export function watch<Result>(
   recorder: Recorder,
   run: () => Result,
 ): Result {
-  // A timeout skips `finally`. One task mends that, however many runs come before it.
-  if (!isCleanUpQueued) queueMicrotask(cleanUp);
-  isCleanUpQueued = true;
-  current = new Patches();
-  try {
-    watchKernels(current, backend, recorder);
-    watchSources(current, backend, recorder);
-    watchReads(current, backend, recorder);
-    const expectNoStep = watchSteps(current, recorder);
+  return withPatches((patches) => {
+    const expectSamePictures = watchKernels(patches, backend, recorder);
+    watchSources(patches, backend, recorder);
+    watchReads(patches, backend, recorder);
+    const expectNoStep = watchSteps(patches, recorder);
     const result = run();
     expectNoStep();
+    expectSamePictures();
     return result;
-  } finally {
-    stopWatching();
-  }
-}
-
-function cleanUp(): void {
-  isCleanUpQueued = false;
-  stopWatching();
+  });
 }

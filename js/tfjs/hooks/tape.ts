@@ -45,6 +45,13 @@ function runWithClonesLast(run: Run, invocation: Invocation): Tensor | Tensor[] 
   return result;
 }
 
+/** For an op whose input is no tensor. The tape would take it for the tensor that has its `id`. */
+function runUntaped(run: Run, invocation: Invocation): Tensor | Tensor[] {
+  const result = run(invocation);
+  internals().state.activeTape?.pop();
+  return result;
+}
+
 /**
  * Tapes the steps of a custom op, for the sake of any intermediate that it saves. The op's result
  * is an untaped clone of its value, so that only the custom gradient leads back from there.
@@ -81,6 +88,7 @@ function tapeOps(): void {
   const engine = internals();
   wrapMethod('runKernelFunc', (run) => (invocation) => {
     if (!engine.isTapeOn() || !isOurBackendActive()) return run(invocation);
+    if (invocation.kernelName === 'FromPixels') return runUntaped(run, invocation);
     const isNested = engine.state.gradientDepth > 1;
     if (invocation.forwardFunc) {
       const forwardFunc = savingInputs(invocation.forwardFunc, invocation);

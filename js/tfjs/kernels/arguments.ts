@@ -57,7 +57,7 @@ export function plainInputs(inputs: Named<TensorInfo | undefined>): Named<Tensor
   let result = inputs;
   for (const name in inputs) {
     const input = inputs[name];
-    if (input == null || Array.isArray(input.shape)) continue;
+    if (input?.dataId == null || Array.isArray(input.shape)) continue;
     if (result === inputs) result = Object.assign(Array.isArray(inputs) ? [] : {}, inputs);
     result[name] = { dataId: input.dataId, dtype: input.dtype, shape: Array.from(input.shape) };
   }

@@ -17,6 +17,7 @@ import type { NativeKernel } from './kernel.js';
 import { lrnKernels } from './lrn.js';
 import { matMulKernels } from './matmul.js';
 import { padKernels } from './pad.js';
+import { pixelKernels } from './pixels.js';
 import { poolKernels } from './pool.js';
 import { rearrangeKernels } from './rearrange.js';
 import { reduceKernels } from './reduce.js';
@@ -54,6 +55,7 @@ const realKernels: readonly NativeKernel[] = [
   einsum,
   ...generatorKernels,
   ...imageKernels,
+  ...pixelKernels,
   ...rearrangeKernels,
   ...scatterKernels,
   ...searchKernels,

@@ -3,12 +3,15 @@
 import { checkModels } from './models.js';
 import { watchWorkers } from './watch-workers.js';
 
-function expect(what, actual, expected) {
+export function expect(what, actual, expected) {
   const [got, wanted] = [actual, expected].map((value) => JSON.stringify(value));
   if (got !== wanted) throw new Error(`${what}: got ${got}, expected ${wanted}`);
 }
 
 const BIG = Math.fround(2e38);
+
+const readDot = (tf) =>
+  tf.browser.fromPixels({ data: Uint8Array.of(1, 2, 3, 4), width: 1, height: 1 }).arraySync();
 
 function checkKernels(tf, ops) {
   const x = tf.reshape(tf.range(0, 6), [2, 3]);
@@ -19,6 +22,7 @@ function checkKernels(tf, ops) {
   expect('variance', ops.variance(x, 0).arraySync(), [2.25, 2.25, 2.25]);
   const convolved = tf.conv2d(tf.ones([2, 2, 1]), tf.ones([2, 2, 1, 1]), 1, 'valid');
   expect('conv2d', convolved.arraySync(), [[[4]]]);
+  expect('fromPixels', readDot(tf), [[[1, 2, 3]]]);
 }
 
 function replays(tf, compile) {
@@ -55,6 +59,7 @@ export async function checkAccelerate(tf, { accelerate, compile, compileModels }
   if (compileModels && tf.LayersModel) await checkModels(tf, compileModels);
   restore();
   expect('the stock mean', String(tf.mean([BIG, BIG]).arraySync()), 'Infinity');
+  expect('fromPixels on stock', readDot(tf), [[[1, 2, 3]]]);
   const shared = !(tf.backend().wasm.HEAPU8.buffer instanceof ArrayBuffer);
   return { backend: tf.getBackend(), shared };
 }

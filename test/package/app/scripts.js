@@ -14,6 +14,7 @@ const stock = `${STOCK}tf-backend-wasm${query.parts ? '.es2017' : ''}.min.js`;
 const ours = [`${OURS}lanefold.min.js`, `${OURS}lanefold-accelerate.min.js`];
 const scripts = {
   backend: [...tfjs, ours[0]],
+  camera: [...tfjs, ours[0]],
   // Of the separate packages, it needs only tfjs-core.
   accelerate: [tfjs[0], stock, ours[1]],
   both: [...tfjs, stock, ...(query.reversed ? ours.toReversed() : ours)],
@@ -36,6 +37,9 @@ async function run(checks) {
   const options = { wasmUrl: query.wasmUrl, awaitWorkers: !query.refusesWorkers };
   if (query.check === 'core') return checks.checkCore(lanefold, options);
   if (query.check === 'backend') return checks.checkBackend(tf, lanefold, lanefold, options);
+  if (query.check === 'camera') {
+    return (await import('./camera.js')).checkCamera(tf, lanefold, query.foreign);
+  }
   tf.wasm.setWasmPaths(`${location.origin}${STOCK}`);
   if (query.check === 'both') return checks.checkBothNames(tf, lanefold);
   if (tf.findBackendFactory('lanefold')) throw new Error('the script has registered a backend');
