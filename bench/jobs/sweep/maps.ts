@@ -201,10 +201,10 @@ export const FAMILIES: Families = {
   'Sparse tensors and text': {
     ...each('SparseSegmentSum SparseSegmentMean', (kernel) => [(x, ids) => run(kernel, { data: rows(x), indices: ids, segmentIds: ids }), segments]),
     SparseToDense: [(x, at) => tf.sparseToDense(at, 1, [2 * rowCount(x), 8]), places],
-    SparseFillEmptyRows: [(x, at) => valuesOf(sparse.sparseFillEmptyRows(at, tf.ones([rowCount(x)]), list(2 * rowCount(x), 8), 0)), places],
-    SparseReshape: [(x, at) => valuesOf(sparse.sparseReshape(at, list(2 * rowCount(x), 8), list(-1, 4))), places],
-    StringNGrams: [(_, words) => string.stringNGrams(words, list(0, words.size), ' ', [2], '', '', 0, false).nGramsSplits, text],
-    StringSplit: [(_, words) => string.stringSplit(words, ' ').indices, text],
+    SparseFillEmptyRows: [(x, at) => valuesOf(sparse.sparseFillEmptyRows(at as tf.Tensor2D, tf.ones([rowCount(x)]), list(2 * rowCount(x), 8), 0)), places],
+    SparseReshape: [(x, at) => valuesOf(sparse.sparseReshape(at as tf.Tensor2D, list(2 * rowCount(x), 8), list(-1, 4))), places],
+    StringNGrams: [(_, words) => string.stringNGrams(words as tf.Tensor1D, list(0, words.size), ' ', [2], '', '', 0, false).nGramsSplits, text],
+    StringSplit: [(_, words) => string.stringSplit(words as tf.Tensor1D, ' ').indices, text],
     StringToHashBucketFast: [(_, words) => string.stringToHashBucketFast(words, 1000), text],
   },
   Pooling: {
