@@ -208,6 +208,19 @@ TEST(Scan, TinyTermsAddUp) {
     ExpectAccurate(Op::kSum, scan, Repeated(scan, {3e-38f, 1e-42f, -7e-39f, 0, 1e-33f}));
 }
 
+// The eighth product is just above 2^-1022 or just below, and the next eight would bring it back.
+TEST(Scan, AProductIsZeroOnceItIsDenormalInFloat64) {
+  const Scan scan = {{4, 16, 1}};
+  for (const float last : {0x1p-126f, 0x1p-127f}) {
+    std::vector<float> line(16, 0x1p127f);
+    std::fill_n(line.begin(), 7, -0x1p-128f);
+    line[7] = last;
+    const float product = Actual(Op::kProduct, scan, Repeated(scan, line)).back();
+    EXPECT_EQ(product, last == 0x1p-126f ? -0x1p-6f : 0);
+    EXPECT_TRUE(std::signbit(product));
+  }
+}
+
 TEST(Scan, RecoversInALaterBlock) {
   std::vector<float> line(70'000, 1e33f);
   line[40'001] = line[40'002] = 3e38f;

@@ -45,14 +45,18 @@ class Loops {
     return static_cast<T*>(block.output) + slab * block.slab_size;
   }
 
-  template <bool kReverse>
+  template <bool kReverse, bool kEndsSegment = false>
   LANEFOLD_INLINE static void StepSquare(Totals& totals, const T* input, T* output, size_t stride) {
     constexpr ptrdiff_t kLowest = kReverse ? -3 : 0;
     auto square = QuadColumns<T>::LoadRows(input + kLowest, stride);
 #pragma GCC unroll 4
     for (size_t i = 0; i < 4; ++i) {
       Quad<T>& column = square.columns[kReverse ? 3 - i : i];
-      column = totals.Next(Totals::ToTerm(column));
+      const Term term = Totals::ToTerm(column);
+      if constexpr (kEndsSegment) {
+        if (i == 3) totals.EndSegmentAhead(term);
+      }
+      column = totals.Next(term);
     }
     square.StoreRows(output + kLowest, stride);
   }
@@ -62,6 +66,8 @@ class Loops {
   static bool FourRows(const ScanBlock& shared) {
     const ScanBlock block = shared;
     constexpr ptrdiff_t kStep = kReverse ? -1 : 1;
+    constexpr bool kEndsAhead =
+        requires(Totals totals, Term term) { totals.EndSegmentAhead(term); };
     const size_t stride = block.slab_size;
     F32x4 growth = Splat(0.0f);
     for (size_t slab = 0; slab < block.slabs; slab += 4) {
@@ -71,9 +77,10 @@ class Loops {
       ptrdiff_t at = 0;
       for (size_t left = block.steps / 8; left > 0; --left, at += 8 * kStep) {
         StepSquare<kReverse>(totals, input + at, output + at, stride);
-        StepSquare<kReverse>(totals, input + at + 4 * kStep, output + at + 4 * kStep, stride);
+        StepSquare<kReverse, kEndsAhead>(totals, input + at + 4 * kStep, output + at + 4 * kStep,
+                                         stride);
         growth = growth + totals.Growth();
-        totals.EndSegment();
+        if constexpr (!kEndsAhead) totals.EndSegment();
       }
       if (block.steps % 8 >= 4) {
         StepSquare<kReverse>(totals, input + at, output + at, stride);

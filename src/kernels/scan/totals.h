@@ -78,14 +78,24 @@ class WideTotals {
   // Flushes a denormal product to zero. Factors over a half would round it back to itself for good,
   // and each such step is slow.
   LANEFOLD_INLINE void EndSegment() {
-    if constexpr (std::is_same_v<Op, Product> && std::is_same_v<Total, double>) {
-      const F64x4 magnitude = Abs(totals_);
-      totals_ = AndNot(totals_, magnitude & (magnitude < Filled<F64x4>(0x1p-1022)));
-    }
+    if constexpr (std::is_same_v<Op, Product> && std::is_same_v<Total, double>)
+      FlushIf(Abs(totals_), 0x1p-1022);
+  }
+  // Does that ahead of a segment's last term, in place of EndSegment. Eight float32 denormals have
+  // a denormal product, and a short row cannot make up for the time that this takes.
+  LANEFOLD_INLINE void EndSegmentAhead(Term term)
+    requires(std::is_same_v<Op, Product> && std::is_same_v<T, float>)
+  {
+    FlushIf(Abs(totals_ * (term * Filled<F64x4>(0x1p200))), 0x1p-822);
   }
   Quad<Total> totals() const { return totals_; }
 
  private:
+  // Leaves only the sign of each total whose `size` is under `bound`.
+  LANEFOLD_INLINE void FlushIf(F64x4 size, double bound) {
+    totals_ = AndNot(totals_, Abs(totals_) & (size < Filled<F64x4>(bound)));
+  }
+
   Quad<Total> totals_ = Filled<Quad<Total>>(static_cast<Total>(Op::kStart));
 };
 
