@@ -31,7 +31,7 @@ function readByDrawing(source: CanvasImageSource, width: number, height: number)
     ((globalThis.document?.createElement('canvas') ?? new OffscreenCanvas(1, 1)).getContext('2d', {
       willReadFrequently: true,
     }) as Context);
-  // A picture from another origin taints a canvas for good, so one that has thrown is dropped.
+  // In Firefox a foreign picture taints a canvas for good, so one that has thrown is dropped.
   spareContext = undefined;
   Object.assign(context.canvas, { width, height });
   context.drawImage(source, 0, 0, width, height);
