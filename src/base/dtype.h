@@ -1,4 +1,4 @@
-// The table of element types. docs/architecture.md says how to add one.
+// The table of element types. docs/commands.md says how to add one.
 #pragma once
 
 #include <cstddef>

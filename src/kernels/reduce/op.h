@@ -1,4 +1,4 @@
-// The table of reductions. docs/architecture.md says how to add one.
+// The table of reductions. docs/commands.md says how to add one.
 #pragma once
 
 #include <array>
