@@ -22,13 +22,16 @@ if(LANEFOLD_OPTIMIZE STREQUAL "-O3")
                     src/kernels/segment/totals.cc)
   lanefold_optimize(-Os wasm/core/*.cc src/core/stats/*.cc src/core/input.cc src/core/reduction.cc
                     src/core/along_axis.cc src/core/tiling.cc src/core/*reducer.cc)
-  # These set up the loops of products and convolutions.
-  lanefold_optimize(-Os src/kernels/conv/cells.cc src/kernels/conv/conv.cc src/kernels/conv/*gradient.cc
-                    src/kernels/depthwise/depthwise.cc src/kernels/depthwise/*gradient.cc
+  # These set up the loops of products and convolutions, or pack their operands.
+  lanefold_optimize(-Os src/kernels/conv/*.cc src/kernels/depthwise/depthwise.cc
+                    src/kernels/depthwise/filter_gradient.cc src/kernels/depthwise/in_place.cc
                     src/kernels/depthwise/tiling.cc src/kernels/matmul/matmul.cc
-                    src/kernels/matmul/tiling.cc src/kernels/winograd/winograd.cc
-                    src/kernels/matmul/strip.cc src/kernels/quantized/product.cc)
-  lanefold_optimize(-O2 src/kernels/conv/scatter.cc src/kernels/conv/patches.cc src/kernels/winograd/filter.cc src/kernels/matmul/packing.cc)
+                    src/kernels/matmul/tiling.cc src/kernels/quantized/product.cc
+                    src/kernels/winograd/winograd.cc)
+  lanefold_optimize(-O2 src/kernels/conv/patches.cc src/kernels/matmul/halves.cc
+                    src/kernels/matmul/integer.cc src/kernels/matmul/packing.cc
+                    src/kernels/matmul/strip.cc src/kernels/winograd/filter.cc
+                    src/kernels/winograd/inputs.cc)
   lanefold_optimize(-Oz src/core/dialects/*.cc src/core/stream.cc wasm/core/dialects.cc
                     src/commands/planner/*.cc)
 endif()

@@ -40,8 +40,12 @@ bool SuitsCells(const ConvShape& shape) {
   if (shape.in_channels * shape.out_channels > 512) return false;
   const size_t run = shape.in_channels * (width.dilation == 1 ? width.taps : 1);
   const bool is_padded = width.Interior().size < width.outputs - width.outputs / 5;
-  return (is_padded || run <= 100 / std::min<size_t>(width.outputs, 16)) &&
-         conv::PixelsPerCell(shape) >= (run < 12 ? std::min<size_t>(width.outputs, 4) : 16);
+  if (!is_padded && run > 100 / std::min<size_t>(width.outputs, 16)) return false;
+  // A cell must repay listing its terms, and the fixed cost of setting it up.
+  const bool has_costly_runs = run < 12 || (is_padded && width.outputs < 4);
+  const size_t pixels = conv::PixelsPerCell(shape);
+  return pixels >= (has_costly_runs ? std::min<size_t>(width.outputs, 4) : 16) &&
+         uint64_t{pixels} * shape.OutputDepth() >= 256;
 }
 
 winograd::Layer TiledLayer(const ConvCommand& conv) {

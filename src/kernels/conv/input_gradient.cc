@@ -144,8 +144,13 @@ bool SuitsScatter(const ConvShape& shape) {
       line_runs * real(window.width.taps) / real(window.width.stride) * real(shape.out_channels);
   const float pixels = real(window.input_pixels());
   const float lines = real(window.depth.extent * window.height.extent * PhaseCount(window.width));
+  // A line of a phase costs most if it meets the padding, as they all do unless it has one tap.
+  const float borders =
+      window.width.taps > window.width.stride
+          ? 1
+          : std::min(1.0f, 0.2f + real(window.height.span()) / real(window.height.extent));
   const float time = pixels * (2.3f + depth * (0.05f + 0.035f * real(shape.in_channels))) +
-                     lines * (5.4f * line_runs + 0.055f * depth) +
+                     lines * (5.4f * line_runs + 0.055f * depth) * borders +
                      110 * real(PhaseCount(window)) / real(shape.batch);
   // Threads cannot share the scattering of one image, so a heavy layer must gain more by it.
   return (shape.out_channels < 16 ? 1.1f : 2.0f) * conv::ScatterTime(shape) < time;

@@ -14,6 +14,12 @@ constexpr size_t kShortRun = 16;
 
 constexpr float kZeros[kChain] = {};
 
+// Whether the windows of `count` outputs from `first` on all lie inside the input.
+bool IsInside(const WindowAxis& axis, size_t first, size_t count) {
+  return axis.Position(first, 0) < axis.extent &&
+         axis.Position(first + count - 1, axis.taps - 1) < axis.extent;
+}
+
 // Finds one run of every window along a line of the input.
 struct RunFinder {
   size_t extent;
@@ -116,13 +122,35 @@ matmul::Rows Patches::Gather(const Windows& windows, Range pixels, Range element
   const size_t channels = windows.channels;
   const bool joined = windows.may_join && channels < kShortRun && width.dilation == 1;
   const Runs runs = CutIntoRuns(windows.window, channels, joined, elements);
+
+  // Where no window of a stretch meets the padding, each run lies at one offset from their corners.
+  size_t corners[kStripRows] = {};
+  Stretches borders;
   const Stretches stretches = CutIntoLines(windows.window, pixels);
+  for (const Stretch& stretch : stretches) {
+    const auto [done, count, image, z, y, x] = stretch;
+    if (!IsInside(width, x, count) || !IsInside(height, y, 1) || !IsInside(depth, z, 1)) {
+      borders.push_back(stretch);
+      continue;
+    }
+    const size_t line =
+        (image * depth.extent + depth.Position(z, 0)) * height.extent + height.Position(y, 0);
+    const size_t first = (line * width.extent + width.Position(x, 0)) * channels;
+    for (size_t i = 0; i < count; ++i) corners[done + i] = first + i * (width.stride * channels);
+  }
+
   RunFinder finder = {width.extent, width.stride, channels, {}, copies_};
   for (size_t i = 0; i < runs.size(); ++i) {
     const Run& run = finder.run = runs[i];
     lengths_[i] = run.length;
     const float** const starts = starts_ + i * kStripRows;
-    for (const Stretch& stretch : stretches) {
+    if (borders.size() < stretches.size()) {
+      const size_t line = run.z * depth.dilation * height.extent + run.y * height.dilation;
+      const float* const from =
+          windows.input + ((line * width.extent + run.x * width.dilation) * channels + run.skipped);
+      for (size_t row = 0; row < pixels.size; ++row) starts[row] = from + corners[row];
+    }
+    for (const Stretch& stretch : borders) {
       const size_t plane = depth.Position(stretch.z, run.z);
       const size_t row = height.Position(stretch.y, run.y);
       if (plane >= depth.extent || row >= height.extent) {

@@ -250,12 +250,12 @@ bool SuitsCells(const DepthwiseShape& shape, const Tiling& tiling) {
     return shape.batch >= 4 && shape.height.outputs * width.outputs <= 16;
   const size_t columns = tiling.columns.strand_outputs();
   const bool is_strided = width.stride > 1;
-  const bool is_small =
-      columns < 4 || columns * tiling.rows.strand_outputs() <= (is_strided ? 16 : 9);
+  const bool is_small = columns < 4 || columns * tiling.rows.strand_outputs() <=
+                                           (is_strided || shape.taps() < 9 ? 16 : 9);
   // Cells take each input channel by itself, or a vector of them if the multiplier is 1.
   const bool is_one_pass = shape.channels == 1 || (shape.channels == 4 && shape.multiplier == 1);
   const bool is_sparse =
-      width.Interior().size < width.outputs / 8 ||
+      width.Interior().size < width.outputs / 8 || 2 * shape.height.extent < shape.height.span() ||
       (is_one_pass && is_strided && width.stride >= width.taps) ||
       (is_strided && shape.multiplier > 1 && shape.multiplier + width.stride > 4);
   return (is_small || is_sparse) && conv::PixelsPerCell(AsGroups(shape)) >= (is_small ? 8 : 32);

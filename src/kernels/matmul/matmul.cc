@@ -16,7 +16,9 @@ namespace {
 // A product of up to this many multiplications takes less time than setting up a strip would.
 constexpr size_t kTinyProduct = 512;
 // Up to this depth, the rows of the right operand are few enough streams to read side by side.
-constexpr size_t kShallow = 16;
+constexpr size_t kShallow = 24;
+// Up to this depth, storing the sums is most of the work, which is fastest along whole rows.
+constexpr size_t kFlat = 6;
 // The direct loops go over their operands several times, so these must stay in cache.
 constexpr TileLimits kDirectLimits = {64, 512};
 constexpr TileLimits kFlatLimits = {16, 2048};
@@ -74,7 +76,7 @@ void ChooseMethod(Plan& plan, size_t depth, bool is_packed) {
              depth >= kLeastInterleaved) {
     plan.thin = &kInterleaved;
     return;
-  } else if (tiny || (depth <= 6 && IsWide(plan.columns) && plan.columns.count >= 32) ||
+  } else if (tiny || (depth <= kFlat && IsWide(plan.columns) && plan.columns.count >= 32) ||
              (!swap && !dense && few.count <= kScaledSums.rows && depth <= kShallow)) {
     plan.direct = true;
   } else if (!dense && few.count <= (is_packed && !swap ? 1 : kScaledSums.rows) &&
@@ -275,8 +277,9 @@ void MatMul(const MatMulShape& shape, const float* a, const float* b, const floa
                      machine.loops, part);
     });
   }
-  TileLimits limits = plan.direct ? (shape.k <= 4 && shape.n > 512 ? kFlatLimits : kDirectLimits)
-                                  : TileLimits{plan.thin->rows, plan.thin->columns};
+  TileLimits limits = plan.direct
+                          ? (shape.k <= kFlat && shape.n > 512 ? kFlatLimits : kDirectLimits)
+                          : TileLimits{plan.thin->rows, plan.thin->columns};
   if (plan.swapped) std::swap(limits.rows, limits.columns);
   const bool is_one_row = products * job.rows == 1 && !plan.swapped;
   const bool reads_halves = is_one_row && half_b != nullptr && SuitsHalves(a, shape.k);
