@@ -49,6 +49,7 @@ void ForEachShape(Visit visit) {
   Random random(1);
   for (int i = 0; i < (kSlowRunner ? 40 : 150) && !::testing::Test::HasFailure(); ++i) {
     PoolShape shape = {1 + random.Below(2), 1 + random.Below(31), {}};
+    if (i % 7 == 0) shape = {1 + random.Below(9), 1, {}};
     if (i % 4 == 0) shape.window.depth = RandomAxis(random, 4, 3);
     shape.window.height = RandomAxis(random, 6, 4);
     shape.window.width = RandomAxis(random, 9, 4);
@@ -161,8 +162,14 @@ Doubles Scattered(const Floats& dy, const Integers& places, size_t size) {
 TEST(Pool, TakesMaximaAndSpreadsNaN) {
   ForEachShape([](const PoolShape& shape, Random& random) {
     const Floats floats = AwkwardFloats(random, InputSize(shape));
-    ExpectNear(Pooled(PoolOp::kMax, shape, floats),
-               FindWinners<float>(shape, floats, nullptr, Tie::kFirst).values, 0);
+    Floats magnitudes = floats;
+    for (float& value : magnitudes) value = std::abs(value);
+    Floats one_signed = magnitudes;
+    one_signed[random.Below(floats.size())] = random.Below(2) == 0 ? -NAN : -9;
+    for (const Floats& input : {floats, magnitudes, one_signed}) {
+      ExpectNear(Pooled(PoolOp::kMax, shape, input),
+                 FindWinners<float>(shape, input, nullptr, Tie::kFirst).values, 0);
+    }
     const Integers integers = AnyIntegers(random, InputSize(shape));
     EXPECT_EQ(Pooled(PoolOp::kMax, shape, integers),
               Truncated(FindWinners<int32_t>(shape, integers, nullptr, Tie::kFirst).values));

@@ -99,6 +99,16 @@ TEST(CountBins, AddsEachRowsWeightsInFloat64) {
   digest.Report("count");
 }
 
+TEST(CountBins, CountsPastTheLastExactFloat) {
+  if (kSlowRunner) GTEST_SKIP() << "it takes 64 MB of numbers";
+  const Integers numbers((1 << 24) + 2, 1);
+  Floats totals(2);
+  ASSERT_TRUE(RunCommand(CountBinsCommand{
+                             false, Over(numbers, {1, numbers.size()}), {}, Over(totals, {1, 2})})
+                  .ok());
+  EXPECT_EQ(totals, (Floats{0, 0x1p24f + 2}));
+}
+
 TEST(FindDistinct, NumbersSlicesInOrderOfAppearance) {
   Random random(3);
   for (int round = 0; round < 100; ++round) {

@@ -96,8 +96,8 @@ TEST(Segments, SameBits) {
 
 TEST(Segments, FewOfManyTakeAllTheRows) {
   Random random(4);
-  for (const size_t width : {1, 3, 16, 40}) {
-    Check(Values<float>(random, 300 * width), width, 5000, RandomIds(random, 300, 4990, 12));
+  for (const size_t width : {1, 3, 16, 1030}) {
+    Check(Values<float>(random, 300 * width), width, 700, RandomIds(random, 300, 690, 12));
   }
 }
 

@@ -69,8 +69,8 @@ function poolingOf(
   };
 }
 
-/** The gradient of the output of `pooling`. */
-function outputGradientOf(call: Call, dy: TensorInfo, { shape }: Pooling): Operand {
+/** The gradient of an output of `shape`. */
+function outputGradientOf(call: Call, dy: TensorInfo, shape: number[]): Operand {
   checkGradientShape(call.op, dy.shape, shape);
   return call.input(dy, 'float32');
 }
@@ -117,10 +117,10 @@ type GradientKernel = NativeKernel<{ dy: TensorInfo; input: TensorInfo }, PoolAt
 const meanGradient = (name: string, rank: Rank): GradientKernel => ({
   name,
   run(call, { dy, input }, attrs) {
-    const pooling = poolingOf(call, rank, input, attrs.filterSize, attrs);
-    const outputGradient = outputGradientOf(call, dy, pooling);
+    const { shape, taps, window } = poolingOf(call, rank, input, attrs.filterSize, attrs);
+    const outputGradient = outputGradientOf(call, dy, shape);
     const inputGradient = call.output(input.shape, 'float32');
-    runMeanPoolGradient(call, { ...pooling, outputGradient, inputGradient });
+    runMeanPoolGradient(call, { taps, window, outputGradient, inputGradient });
     return inputGradient.tensor;
   },
 });
@@ -128,11 +128,11 @@ const meanGradient = (name: string, rank: Rank): GradientKernel => ({
 const maxGradient = (name: string, rank: Rank, tie: Tie): GradientKernel => ({
   name,
   run(call, inputs, attrs) {
-    const pooling = poolingOf(call, rank, inputs.input, attrs.filterSize, attrs);
+    const { shape, taps, window } = poolingOf(call, rank, inputs.input, attrs.filterSize, attrs);
     const input = call.input(inputs.input, 'float32');
-    const outputGradient = outputGradientOf(call, inputs.dy, pooling);
+    const outputGradient = outputGradientOf(call, inputs.dy, shape);
     const inputGradient = call.output(inputs.input.shape, 'float32');
-    runWinnersInputGradient(call, { ...pooling, input, outputGradient, tie, inputGradient });
+    runWinnersInputGradient(call, { taps, window, input, outputGradient, tie, inputGradient });
     return inputGradient.tensor;
   },
 });
@@ -140,12 +140,12 @@ const maxGradient = (name: string, rank: Rank, tie: Tie): GradientKernel => ({
 const withArgmax: NativeKernel<{ x: TensorInfo }, PoolAttrs & { includeBatchInIndex: boolean }> = {
   name: 'MaxPoolWithArgmax',
   run(call, { x }, attrs) {
-    const pooling = poolingOf(call, 2, x, attrs.filterSize, attrs);
+    const { shape, taps, window } = poolingOf(call, 2, x, attrs.filterSize, attrs);
     const input = call.input(x, workingType(call, x));
-    const indices = call.output(pooling.shape, 'int32');
+    const indices = call.output(shape, 'int32');
     const origin = attrs.includeBatchInIndex ? 'batch' : 'picture';
-    const maxima = resultLike(call, x, pooling.shape, input.dtype, (output) =>
-      runWinners(call, { ...pooling, input, output, indices, origin }),
+    const maxima = resultLike(call, x, shape, input.dtype, (output) =>
+      runWinners(call, { taps, window, input, output, indices, origin }),
     );
     return [maxima, indices.tensor];
   },
@@ -163,17 +163,17 @@ function dilationOf(call: Call, { x, filter }: DilationInputs, attrs: WindowAttr
         `channels of an input of shape ${show(x.shape)}`,
     );
   }
-  const pooling = poolingOf(call, 2, x, filter.shape, attrs);
-  return { ...pooling, input: call.input(x, as), filter: call.input(filter, as) };
+  const { shape, taps, window } = poolingOf(call, 2, x, filter.shape, attrs);
+  return { shape, taps, window, input: call.input(x, as), filter: call.input(filter, as) };
 }
 
 const dilation: NativeKernel<DilationInputs, WindowAttrs> = {
   name: 'Dilation2D',
   run(call, inputs, attrs) {
     const working = inputs.filter.dtype === 'float32' ? 'float32' : workingType(call, inputs.x);
-    const fields = dilationOf(call, inputs, attrs, working);
-    return resultLike(call, inputs.x, fields.shape, working, (output) =>
-      runWinners(call, { ...fields, output, origin: 'batch' }),
+    const { shape, taps, window, input, filter } = dilationOf(call, inputs, attrs, working);
+    return resultLike(call, inputs.x, shape, working, (output) =>
+      runWinners(call, { taps, window, input, filter, output, origin: 'batch' }),
     );
   },
 };
@@ -183,10 +183,18 @@ type DilationGradientKernel = NativeKernel<DilationInputs & { dy: TensorInfo }, 
 const dilationInputGradient: DilationGradientKernel = {
   name: 'Dilation2DBackpropInput',
   run(call, inputs, attrs) {
-    const fields = dilationOf(call, inputs, attrs, 'float32');
-    const outputGradient = outputGradientOf(call, inputs.dy, fields);
+    const { shape, taps, window, input, filter } = dilationOf(call, inputs, attrs, 'float32');
+    const outputGradient = outputGradientOf(call, inputs.dy, shape);
     const inputGradient = call.output(inputs.x.shape, 'float32');
-    runWinnersInputGradient(call, { ...fields, outputGradient, tie: 'first', inputGradient });
+    runWinnersInputGradient(call, {
+      taps,
+      window,
+      input,
+      filter,
+      outputGradient,
+      tie: 'first',
+      inputGradient,
+    });
     return inputGradient.tensor;
   },
 };
@@ -194,10 +202,10 @@ const dilationInputGradient: DilationGradientKernel = {
 const dilationFilterGradient: DilationGradientKernel = {
   name: 'Dilation2DBackpropFilter',
   run(call, inputs, attrs) {
-    const fields = dilationOf(call, inputs, attrs, 'float32');
-    const outputGradient = outputGradientOf(call, inputs.dy, fields);
+    const { shape, taps, window, input, filter } = dilationOf(call, inputs, attrs, 'float32');
+    const outputGradient = outputGradientOf(call, inputs.dy, shape);
     const filterGradient = call.output(inputs.filter.shape, 'float32');
-    runWinnersFilterGradient(call, { ...fields, outputGradient, filterGradient });
+    runWinnersFilterGradient(call, { taps, window, input, filter, outputGradient, filterGradient });
     return filterGradient.tensor;
   },
 };

@@ -123,8 +123,8 @@ template <bool kIsInt32>
                                  image::AsFloats(Load(high + 4 * i), kIsInt32), weight);
       Store(to + 4 * i, mixed[i]);
     }
-    if constexpr (!kIsInt32)
-      total = total + (kVectors == 1 ? mixed[0] : mixed[0] + mixed[kVectors - 1]);
+    if constexpr (kVectors == 4) mixed[0] = (mixed[0] + mixed[1]) + (mixed[2] + mixed[3]);
+    if constexpr (!kIsInt32) total = total + mixed[0];
   };
   if (channels <= 4) {
     ForEachPixel(
@@ -134,11 +134,13 @@ template <bool kIsInt32>
                            float* to) LANEFOLD_INLINE_LAMBDA {
       size_t i = 0;
       LANEFOLD_NO_UNROLL
-      for (; i + 8 <= channels; i += 8) {
-        mix.template operator()<2>(Opaque(low + i), Opaque(high + i), weight, Opaque(to + i));
+      for (; i + 16 <= channels; i += 16) {
+        mix.template operator()<4>(Opaque(low + i), Opaque(high + i), weight, Opaque(to + i));
       }
       if (i == channels) return;
-      if (i + 4 < channels) mix.template operator()<1>(low + i, high + i, weight, to + i);
+      LANEFOLD_NO_UNROLL
+      for (; i + 4 < channels; i += 4)
+        mix.template operator()<1>(low + i, high + i, weight, to + i);
       // The last vector may overlap the one before.
       i = channels - 4;
       mix.template operator()<1>(low + i, high + i, weight, to + i);
@@ -238,7 +240,9 @@ void Interpolate(const Tensor& input, const ImageShape& from, size_t image, cons
   Band band;
   band.row_size = tile.columns.size * tile.channels.size;
   band.mixes_rows = std::ranges::any_of(row_taps, [](Tap tap) { return tap.low != tap.high; });
-  band.max_lines = std::min(kTileSide, kBandFloats / band.row_size);
+  // Where no line serves two rows, nothing is lost by bands that fit the first-level cache.
+  band.max_lines =
+      std::min(kTileSide, (rows.step >= 2 ? 2 * kTileRowFloats : kBandFloats) / band.row_size);
   band.is_flipped = rows.step < 0;
 
   float resized[kBandFloats + 3];

@@ -132,6 +132,22 @@ struct HastyMax {
   }
 };
 
+// Floats without a sign, as after a ReLU, order as their bits do, with NaN above all. One with a
+// sign has higher bits still, so it shows in the result.
+struct UnsignedMax {
+  explicit UnsignedMax(const Run& /*run*/) {}
+
+  template <class Step>
+  LANEFOLD_INLINE F32x4 operator()(Step step, Taps taps, F32x4* values) const {
+    step.Fold(taps, values, [&](size_t i, F32x4 x) LANEFOLD_INLINE_LAMBDA {
+      values[i] = {wasm_u32x4_max(values[i].raw, x.raw)};
+    });
+    F32x4 signs = values[0];
+    for (size_t i = 1; i < Step::kVectors; ++i) signs = signs | values[i];
+    return BitCast<F32x4>(BitCast<I32x4>(signs) >> 31);
+  }
+};
+
 // A float32 sum may overflow where the mean would not.
 struct ShortMean {
   F32x4 count;
@@ -210,6 +226,9 @@ template <class Fold, size_t kPieces, size_t kWidth>
         }
       }
       if (AnyBitSet(doubts != doubts)) [[unlikely]] {
+        if constexpr (std::is_same_v<Fold, UnsignedMax>) {
+          return FoldGrid<HastyMax, 1, 4>(run, pooling, taps, grid);
+        }
         LANEFOLD_NO_UNROLL
         for (size_t piece = 0; piece < taken; ++piece) {
           pooling.carefully(run, pooling, static_cast<size_t>(from - input) + piece * gap,
@@ -228,10 +247,10 @@ template <class Fold, size_t kPieces, size_t kWidth>
 
 using GridLoop = void (*)(const Run&, const Pooling&, Taps, const Grid&);
 
-// For pieces of 16 channels, and of up to 4. Only a short mean has the registers for two of 16.
-template <class Fold>
-constexpr GridLoop kGridLoops[] = {FoldGrid < Fold, std::is_same_v<Fold, ShortMean> ? 2 : 1, 4 >,
-                                   FoldGrid<Fold, 4, 1>};
+// For pieces of 16 channels, and of up to 4.
+constexpr GridLoop kMaxLoops[] = {FoldGrid<UnsignedMax, 2, 4>, FoldGrid<HastyMax, 4, 1>};
+constexpr GridLoop kShortMeanLoops[] = {FoldGrid<ShortMean, 2, 4>, FoldGrid<ShortMean, 4, 1>};
+constexpr GridLoop kLongMeanLoops[] = {FoldGrid<LongMean, 1, 4>, FoldGrid<LongMean, 4, 1>};
 
 // Returns how many of the run's pixels it has done. A vector of fewer than four channels reads
 // lanes from later pixels, so at the end of the input it leaves the last few.
@@ -326,9 +345,8 @@ void PoolCommand::Run(const Context& context) const {
                            kCarefulLoops[is_float][is_mean]};
   const auto loop = [&](const pooling::Run& pixels) {
     const pooling::Run run = pixels.Joined();
-    const GridLoop* const means =
-        run.taps <= kMaxWindowChain ? kGridLoops<ShortMean> : kGridLoops<LongMean>;
-    size_t pixel = is_float ? FoldHastily(run, pooling, is_mean ? means : kGridLoops<HastyMax>) : 0;
+    const GridLoop* const means = run.taps <= kMaxWindowChain ? kShortMeanLoops : kLongMeanLoops;
+    size_t pixel = is_float ? FoldHastily(run, pooling, is_mean ? means : kMaxLoops) : 0;
     for (; pixel < run.pixels; ++pixel) {
       pooling.carefully(run, pooling, pixel * run.stride, pixel * run.output_stride, run.channels);
     }

@@ -45,25 +45,65 @@ struct Leader {
 
 inline I32x4 LabelOf(size_t offset) { return Splat(static_cast<int32_t>(offset)); }
 
-// Calls `finish(output, lanes, maxima, labels)` for each vector of outputs, from channel `first`
-// on. There are four lanes, or fewer if `lanes` says so.
+// The lanes of a vector of outputs: `count` of them or four, `step` apart from `first` on.
+struct Lanes {
+  size_t first;
+  size_t step;
+  size_t count;
+
+  template <class T>
+  LANEFOLD_INLINE void Write(T* output, Vec<T> v) const {
+    if (step == 1) return StoreUpTo(output + first, v, count);
+    T values[4];
+    Store(values, v);
+    LANEFOLD_NO_UNROLL
+    for (size_t i = 0; i < std::min<size_t>(count, 4); ++i) output[first + i * step] = values[i];
+  }
+};
+
+// Calls `finish(lanes, maxima, winners)` for each vector of outputs, from channel `first` on. The
+// lanes are channels, or else pixels if there is only one channel.
 template <Label kLabel, class T, class Finish>
 [[gnu::noinline]] void FindWinners(const Contest<T> contest, const Run run, size_t first,
                                    const Finish finish) {
   const Vec<T> lowest = Splat(Lowest<T>(run));
   const I32x4 ties_win = Splat(contest.tie == Tie::kLast ? -1 : 0);
-  for (size_t pixel = 0; pixel < run.pixels; ++pixel) {
+  const auto find = [&](size_t pixel, size_t channel, auto read) LANEFOLD_INLINE_LAMBDA {
+    const size_t shift = pixel * run.stride;
+    const size_t start = kLabel == Label::kInput ? run.input + shift : run.weight;
+    Leader<T> leader = {lowest, LabelOf(start + channel)};
+    run.ForEachTap(shift, channel, [&](size_t at, size_t weight) LANEFOLD_INLINE_LAMBDA {
+      leader.Meet(read(at, weight), LabelOf(kLabel == Label::kInput ? at : weight), ties_win);
+    });
+    return leader;
+  };
+  const T* const filter = contest.filter.data;
+  const bool is_grey = run.channels == 1 && run.pixels > 1;
+  const I32x4 lane_offsets = LaneNumbers() * LabelOf(!is_grey                  ? 1
+                                                     : kLabel == Label::kInput ? run.stride
+                                                                               : 0);
+  for (size_t pixel = 0; pixel < run.pixels; pixel += is_grey ? 4 : 1) {
     for (size_t channel = first; channel < run.channels; channel += 4) {
-      const size_t shift = pixel * run.stride;
-      const size_t start = kLabel == Label::kInput ? run.input + shift : run.weight;
-      Leader<T> leader = {lowest, LabelOf(start + channel)};
-      run.ForEachTap(shift, channel, [&](size_t at, size_t weight) LANEFOLD_INLINE_LAMBDA {
-        Vec<T> x = contest.input.At(at);
-        if (contest.filter.data != nullptr) x = x + contest.filter.At(weight);
-        leader.Meet(x, LabelOf(kLabel == Label::kInput ? at : weight), ties_win);
-      });
-      finish(run.output + pixel * run.output_stride + channel, run.channels - channel, leader.best,
-             leader.label);
+      const size_t count = is_grey ? run.pixels - pixel : run.channels - channel;
+      Leader<T> leader;
+      if (is_grey) {
+        // Lanes past the run repeat its last pixel.
+        const auto lane = [&](size_t i) { return std::min(i, count - 1) * run.stride; };
+        const size_t offsets[] = {lane(1), lane(2), lane(3)};
+        leader = find(pixel, 0, [&](size_t at, size_t weight) LANEFOLD_INLINE_LAMBDA {
+          const T* const from = contest.input.data + at;
+          const T values[] = {from[0], from[offsets[0]], from[offsets[1]], from[offsets[2]]};
+          return filter != nullptr ? Load(values) + Splat(filter[weight]) : Load(values);
+        });
+      } else {
+        leader = find(pixel, channel, [&](size_t at, size_t weight) LANEFOLD_INLINE_LAMBDA {
+          const Vec<T> x = contest.input.At(at);
+          return filter != nullptr ? x + contest.filter.At(weight) : x;
+        });
+      }
+      finish(Lanes{run.output + pixel * run.output_stride + channel,
+                   is_grey ? run.output_stride : 1, count},
+             leader.best, leader.label + lane_offsets);
     }
   }
 }
@@ -75,29 +115,24 @@ void WriteWinners(const PoolShape& shape, const void* input, const void* filter,
   const auto loop = [&](const Run& run) {
     const I32x4 none = Splat(run.taps == 0 ? -1 : 0);
     FindWinners<Label::kInput>(contest, filter != nullptr ? run : run.Joined(), 0,
-                               [=](size_t at, size_t lanes, Vec<T> best, I32x4 labels) {
-                                 StoreUpTo(output + at, best, lanes);
-                                 if (indices != nullptr)
-                                   StoreUpTo(indices + at, (labels + LaneNumbers()) | none, lanes);
+                               [=](Lanes lanes, Vec<T> best, I32x4 winners) {
+                                 lanes.Write(output, best);
+                                 if (indices != nullptr) lanes.Write(indices, winners | none);
                                });
   };
   ForEachRun(shape, loop, pool);
-}
-
-template <class Total>
-LANEFOLD_INLINE void Scatter(const float* dy, size_t lanes, I32x4 labels, Total* totals) {
-  totals[wasm_i32x4_extract_lane(labels.raw, 0)] += dy[0];
-  if (lanes > 1) totals[wasm_i32x4_extract_lane(labels.raw, 1) + 1] += dy[1];
-  if (lanes > 2) totals[wasm_i32x4_extract_lane(labels.raw, 2) + 2] += dy[2];
-  if (lanes > 3) totals[wasm_i32x4_extract_lane(labels.raw, 3) + 3] += dy[3];
 }
 
 template <Label kLabel, class Total>
 void AddToWinners(const Contest<float>& contest, const Run& run, size_t first, const float* dy,
                   Total* totals) {
   if (run.taps == 0 || first == run.channels) return;
-  FindWinners<kLabel>(contest, run, first, [=](size_t at, size_t lanes, F32x4, I32x4 labels) {
-    Scatter(dy + at, lanes, labels, totals);
+  FindWinners<kLabel>(contest, run, first, [=](Lanes lanes, F32x4, I32x4 winners) {
+    const auto [at, step, count] = lanes;
+    totals[wasm_i32x4_extract_lane(winners.raw, 0)] += dy[at];
+    if (count > 1) totals[wasm_i32x4_extract_lane(winners.raw, 1)] += dy[at + step];
+    if (count > 2) totals[wasm_i32x4_extract_lane(winners.raw, 2)] += dy[at + 2 * step];
+    if (count > 3) totals[wasm_i32x4_extract_lane(winners.raw, 3)] += dy[at + 3 * step];
   });
 }
 

@@ -20,6 +20,8 @@ namespace {
 constexpr size_t kSearchesAtOnce = 64;
 // Totals are cleared this many at a time, which are still in the cache when they are counted.
 constexpr size_t kBinsAtOnce = 8 << 10;
+// Up to here float32 counts exactly.
+constexpr size_t kLargestExactCount = 1 << 24;
 
 // Returns an integer that orders as the value does. Both zeros have one key, and NaN is above every
 // number.
@@ -79,10 +81,8 @@ LANEFOLD_INLINE Status ForEachNumber(const CountBinsCommand& command, Range rows
   return {};
 }
 
-// Whether float32 totals could round differently from float64 ones.
 bool NeedsFloat64(const CountBinsCommand& command) {
-  return command.totals.dtype == DType::kFloat32 && !command.presence_only &&
-         (command.weights || command.numbers.shape[1] > 1 << 24);
+  return command.totals.dtype == DType::kFloat32 && !command.presence_only && command.weights;
 }
 
 // With few numbers, most of a table would only be cleared and rounded.
@@ -95,21 +95,16 @@ size_t RowsAtOnce(const CountBinsCommand& command) {
 }
 
 [[gnu::noinline]] Status CountRows(const CountBinsCommand& command, Range rows, void* scratch) {
-  static constexpr float kFloatOne = 1;
-  static constexpr uint32_t kIntegerOne = 1;
   const size_t size = rows.size * command.totals.shape[1];
   float* const floats =
       static_cast<float*>(command.totals.data()) + rows.first * command.totals.shape[1];
   auto* const integers = reinterpret_cast<uint32_t*>(floats);
-  // With no weights, every number has the first and only one.
-  const size_t mask = command.weights ? SIZE_MAX : 0;
-  const void* const given = command.weights.data();
-  const float* const weights = mask != 0 ? static_cast<const float*>(given) : &kFloatOne;
+  const auto* const weights = static_cast<const float*>(command.weights.data());
   if (NeedsTable(command)) {
     auto* const table = static_cast<double*>(scratch);
     FillConstant(DType::kFloat64, 0, table, size, nullptr);
     const Status status = ForEachNumber(
-        command, rows, [=](size_t place, size_t i) { table[place] += weights[i & mask]; });
+        command, rows, [=](size_t place, size_t i) { table[place] += Widened(weights[i]); });
     RoundTotals(table, size, floats);
     return status;
   }
@@ -117,21 +112,29 @@ size_t RowsAtOnce(const CountBinsCommand& command) {
   if (NeedsFloat64(command)) {
     SparseTotals totals(floats, scratch);
     const Status status = ForEachNumber(
-        command, rows, [&](size_t place, size_t i) { totals.Add(place, weights[i & mask]); });
+        command, rows, [&](size_t place, size_t i) { totals.Add(place, weights[i]); });
     totals.Finish();
     return status;
   }
   const bool is_float = command.totals.dtype == DType::kFloat32;
   if (command.presence_only) {
-    const uint32_t one = is_float ? std::bit_cast<uint32_t>(kFloatOne) : kIntegerOne;
+    const uint32_t one = is_float ? std::bit_cast<uint32_t>(1.0f) : 1;
     return ForEachNumber(command, rows, [=](size_t place, size_t) {
       std::memcpy(floats + place, &one, sizeof one);
     });
   }
-  if (is_float) return ForEachNumber(command, rows, [=](size_t place, size_t) { ++floats[place]; });
-  const auto* const terms = mask != 0 ? static_cast<const uint32_t*>(given) : &kIntegerOne;
-  return ForEachNumber(command, rows,
-                       [=](size_t place, size_t i) { integers[place] += terms[i & mask]; });
+  if (is_float && command.numbers.shape[1] <= kLargestExactCount) {
+    return ForEachNumber(command, rows, [=](size_t place, size_t) { ++floats[place]; });
+  }
+  const auto* const terms = static_cast<const uint32_t*>(command.weights.data());
+  const Status status = ForEachNumber(command, rows, [=](size_t place, size_t i) {
+    integers[place] += terms != nullptr ? terms[i] : 1;
+  });
+  LANEFOLD_NO_UNROLL
+  for (size_t i = 0; is_float && i < size; ++i) {
+    integers[i] = std::bit_cast<uint32_t>(static_cast<float>(integers[i]));
+  }
+  return status;
 }
 
 // Returns the number of slots in the hash table, which is never more than half full.

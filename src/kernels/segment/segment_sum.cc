@@ -321,7 +321,14 @@ void Chain(const SegmentProblem& p, const SegmentBuffers& buffers) {
       rows[count] = link - 1;
       link = std::exchange(links[link - 1], kTaken);
     }
-    Sum(Segment<T>{input, width, {rows, count}, width, 1, to});
+    for (size_t column = 0; column < width; column += kTileColumns) {
+      Sum(Segment<T>{input + column,
+                     width,
+                     {rows, count},
+                     std::min(kTileColumns, width - column),
+                     1,
+                     to + column});
+    }
   }
 }
 
@@ -329,7 +336,7 @@ enum class Method : uint8_t { kGather, kScatter, kScatterFew, kChain };
 
 // With fewer rows than segments, most of a table or of a list would only be cleared and copied.
 Method MethodFor(const SegmentProblem& p) {
-  if (p.count >= p.segments / 2 || p.width > kTileColumns) {
+  if (p.count >= p.segments / 2) {
     return p.width < kLeastWidthToGather ? Method::kScatter : Method::kGather;
   }
   return p.width == 1 && p.dtype == DType::kFloat32 ? Method::kScatterFew : Method::kChain;

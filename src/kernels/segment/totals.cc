@@ -1,6 +1,6 @@
 #include "src/kernels/segment/totals.h"
 
-#include "src/base/f64x4.h"
+#include <bit>
 
 namespace lanefold {
 

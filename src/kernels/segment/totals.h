@@ -1,18 +1,23 @@
 // Totals that are added in float64, and rounded once to float32.
 #pragma once
 
-#include <bit>
 #include <cstddef>
 #include <cstdint>
 
-#include "src/base/simd.h"
+#include "src/base/f64x4.h"
 
 namespace lanefold {
+
+// In Node 20 the scalar conversion waits for whatever last wrote its register, which chains the
+// turns of a loop.
+LANEFOLD_INLINE double Widened(const float& x) {
+  return wasm_f64x2_extract_lane(ToDouble(F32x4{wasm_v128_load32_zero(&x)}).low.raw, 0);
+}
 
 void RoundTotals(const double* totals, size_t count, float* rounded);
 
 // Adds up terms in an output that has been cleared, and of which most places get one term or none.
-// A term that finds a zero takes its place. The others wait in a list, so that nothing branches.
+// A term that finds a zero takes its place. The others wait in a list.
 class SparseTotals {
  public:
   struct Waiting {
@@ -27,11 +32,11 @@ class SparseTotals {
 
   LANEFOLD_INLINE void Add(size_t place, float term) {
     const float found = output_[place];
-    const bool is_free = std::bit_cast<uint32_t>(found) == 0;
-    *next_ = {static_cast<uint32_t>(place), term, found};
-    next_ += is_free ? 0 : 1;
-    output_[place] = std::bit_cast<float>(is_free ? std::bit_cast<uint32_t>(0 + term)
-                                                  : std::bit_cast<uint32_t>(found));
+    if (found == 0) [[likely]] {
+      output_[place] = 0 + term;
+    } else {
+      *next_++ = {static_cast<uint32_t>(place), term, found};
+    }
   }
 
   // Adds the terms that wait.
