@@ -48,7 +48,38 @@ test('the other fields of an argument count, and its pixels are never frozen', (
     assert.equal(scaled({ ...dot(5), gain }).arraySync(), 5 * gain);
   }
   const raw = compiled((frame) => tf.tensor(frame.data).gather(0));
-  for (const red of [1, 2]) assertAsWritten(raw, [dot(red)], red, /does not give to fromPixels/);
+  for (const red of [1, 2]) assertAsWritten(raw, [dot(red)], red, /uses the data/);
+  const sized = compiled((frame) => tf.scalar(frame.width));
+  assertAsWritten(sized, [dot(5)], 1, /does not give to fromPixels/);
+});
+
+test('what it learns from a picture by itself is not frozen by a still scene', () => {
+  const shared = dot(1);
+  const given = compiled((frame) => redOf(frame).mul(frame.data[0]));
+  const first = compiled((frame) => (frame.data[0] > 1 ? redOf(frame).square() : redOf(frame)));
+  const closed = compiled(() => redOf(shared).mul(shared.data[0]));
+  const drawn = compiled((canvas) => {
+    const [red] = canvas.getContext('2d').getImageData().data;
+    return redOf(canvas).mul(red);
+  });
+  for (const red of [1, 1, 1, 1, 5]) {
+    shared.data[0] = red;
+    const frozen = Object.freeze(dot(red));
+    const results = [given(dot(red)), first(frozen), closed(), drawn(canvasOf(dot(red)))];
+    for (const result of results) assert.equal(result.arraySync(), red * red);
+  }
+  assert.match(given.explain().reason, /uses the data of a picture/);
+  assert.deepEqual(
+    Object.getOwnPropertyDescriptors(shared),
+    Object.getOwnPropertyDescriptors(dot(5)),
+  );
+});
+
+test('it may ask a picture for its size, test for a tensor, and call a compiled function', () => {
+  const inner = compiled((x) => (x instanceof tf.Tensor ? x : redOf(x).mul(x.width)));
+  const outer = compiled((frame) => inner(frame).neg());
+  for (const red of [1, 2]) outer(pixelData(2, 1, red));
+  assertReplay(outer, [pixelData(2, 1, 3)], -12);
 });
 
 test('the frame itself may be the result, and several may be read', () => {
@@ -98,6 +129,56 @@ test('a read that fails throws its own error, and the recording stays', () => {
   assertReplay(f, [], 1);
 });
 
+test('a replay that fails does not repeat what comes before the read', () => {
+  const [frame, table, queue] = [dot(0), t(10, 20), [0, 0, 9, 1]];
+  const f = recorded(() => {
+    frame.data[0] = queue.shift();
+    return table.gather(redOf(frame));
+  });
+  assert.throws(f, /9/);
+  assertReplay(f, [], 20);
+});
+
+test('a function may start and end a scope of its own', () => {
+  const [frame, engine] = [dot(1), tf.engine()];
+  const f = recorded(() => {
+    engine.startScope();
+    const red = redOf(frame);
+    engine.endScope(red);
+    return red;
+  });
+  const { activeScope } = engine.state;
+  frame.data[0] = 7;
+  assertReplay(f, [], 7);
+  assert.equal(engine.state.activeScope, activeScope);
+});
+
+test('a finally runs once, after all that the function computes', () => {
+  const [frame, gain, one] = [dot(3), tf.variable(tf.scalar(1)), tf.scalar(1)];
+  const once = recorded(() => {
+    try {
+      return redOf(frame).mul(gain);
+    } finally {
+      gain.assign(one);
+    }
+  });
+  gain.assign(tf.scalar(2));
+  assertReplay(once, [], 6);
+
+  const careless = compiled(() => {
+    let red;
+    frame.data[0]++;
+    try {
+      red = redOf(frame);
+      return red.neg();
+    } finally {
+      red.dispose();
+    }
+  });
+  for (let red = 4; red < 9; red++) assert.equal(careless().arraySync(), -red);
+  assert.match(careless.explain().reason, /finally/);
+});
+
 test('a training step may read its picture', () => {
   const frame = dot(1);
   const [weight, optimizer] = [tf.variable(tf.scalar(0)), tf.train.sgd(1)];
@@ -116,6 +197,7 @@ test('it runs as written where a replay would miss or repeat something', () => {
     [() => total.assign(one) ?? redOf(frame), /before its last fromPixels/],
     [() => [redOf(canvas), paint(canvas, 1)][0], /changes a picture/],
     [() => [redOf(frame), frame.data[1]++][0], /changes a picture/],
+    [() => [redOf(frame), Object.assign(frame, dot(1))][0], /changes a picture/],
     [() => [redOf(frame), tf.browser.draw(tf.ones([1, 1]), canvasOf(dot(0)))][0], /calls draw/],
   ];
   for (const [fn, reason] of cases) assertAsWritten(compiled(fn), [], 1, reason);

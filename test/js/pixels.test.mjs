@@ -102,6 +102,12 @@ test('a full heap is an error, and nothing is left behind', (t) => {
   assert.throws(() => drawn(picture), /out of memory/);
 });
 
+test('draw names an alpha that is no number', () => {
+  const options = { imageOptions: { alpha: 'half' } };
+  const run = () => draw(tf.ones([1, 1]), canvasOf(pixelData(1, 1)), options);
+  assert.throws(() => tf.tidy(run), /alpha must be a number/);
+});
+
 test('neither is in the way of a gradient, a profile or debug mode', async (t) => {
   const x = tf.fill([1, 2, 3], 0.5);
   // Tensors are taped by their ids.

@@ -3,14 +3,23 @@
  * So a replay runs the function as far as its last `fromPixels`, and takes the tensors that those
  * gave as further arguments.
  */
-import { engine, keep, type Tensor, type TensorContainer, tidy } from '@tensorflow/tfjs-core';
-import { type Patches, withPatches } from '../hooks/patches.js';
-import { arrayOf, bytesOf, type Picture, sidesOf } from '../kernels/pixels.js';
-import { areSame, type Flattened, serialOf } from './tree.js';
+import {
+  dispose,
+  engine,
+  keep,
+  type Tensor,
+  type TensorContainer,
+  tidy,
+} from '@tensorflow/tfjs-core';
+import { withPatches } from '../hooks/patches.js';
+import { markScope } from '../hooks/scopes.js';
+import type { Picture } from '../kernels/pixels.js';
+import { type Flattened, serialOf } from './tree.js';
 
 type Engine = ReturnType<typeof engine>;
 
-export const CATCHES = 'it reads a picture, and has a catch, which would see a replay stop it';
+export const CATCHES =
+  'it reads a picture, and has a catch or a finally that minds a replay stopping it';
 
 const STOP = new Error(
   'lanefold: this only stops a compiled function that has read its picture; the rest is replayed',
@@ -22,60 +31,53 @@ export function describeRead(picture: Picture, { shape }: Tensor, args: Flattene
   return `${place < 0 ? serialOf(picture) : ~place} ${shape}`;
 }
 
-const PAINTERS = /^(clear|fill|stroke|draw|put|reset$)/;
-
-/** What this returns says whether the picture has been painted on, or changed, since. */
-export function watchPicture(picture: Picture, patches: Patches): () => boolean {
-  if (!arrayOf(picture) && !picture.getContext) return () => false;
-  const [sides, bytes] = [sidesOf(picture), new Uint8Array(bytesOf(picture))];
-  // A still scene is painted over with the same pixels.
-  let isPainted = false;
-  const context = Object(picture.getContext?.('2d'));
-  for (const name in context) {
-    if (!PAINTERS.test(name) || typeof context[name] !== 'function') continue;
-    patches.observe(context, name, () => {
-      isPainted = true;
-    });
-  }
-  return () => isPainted || !areSame(sides, sidesOf(picture)) || !areSame(bytes, bytesOf(picture));
-}
+/** `'caught'` means replayed, but that the function did not let itself be stopped. */
+type Course = 'strayed' | 'unfinished' | 'stopped' | 'caught';
 
 /**
- * Calls `run`, and stops it by an exception once it has made `reads` and run no other kernel. Their
- * tensors are added to `frames`, for the caller to dispose of. If it does anything else it goes on,
- * and its result comes back in an array.
+ * Calls `run`. Once it has made `reads` and run no other kernel, `replay` gets their tensors, and if
+ * that gives a result, an exception stops `run`. Otherwise `run` goes on, so no part of it runs twice.
  */
 export function runUntilRead<Result>(
   run: () => Result,
   args: Flattened,
   reads: readonly string[],
-  frames: Tensor[],
-): [Result] | 'stopped' | 'caught' {
+  replay: (frames: Tensor[]) => [Result] | undefined,
+): [Result, Course] {
   const engines: Engine = Object.getPrototypeOf(engine());
   const { runKernel } = engines;
-  const isStopped = (): boolean => frames.length === reads.length;
+  const caller = markScope();
+  const frames: Tensor[] = [];
   let isOnCourse = true;
+  let replayed: [Result] | undefined;
   const stopping: Engine['runKernel'] = function (this: Engine, name, inputs, attrs) {
-    if (isStopped()) throw new Error(STOP.message);
+    if (replayed) throw new Error(STOP.message);
     const x = runKernel.call(this, name, inputs, attrs) as Tensor;
     isOnCourse &&=
       name === 'FromPixels' &&
       describeRead(inputs.pixels as never, x, args) === reads[frames.length];
-    if (isOnCourse) frames.push(keep(runKernel.call(this, 'Identity', { x }) as Tensor));
-    if (isStopped()) throw STOP;
+    if (!isOnCourse) return x as never;
+    frames.push(keep(runKernel.call(this, 'Identity', { x }) as Tensor));
+    if (frames.length === reads.length) replayed = caller.runIn(() => replay(frames));
+    if (replayed) throw STOP;
     return x as never;
   };
   return withPatches((patches) => {
     patches.replace(engines, 'runKernel', stopping);
     try {
-      const outcome = tidy(() => {
-        const result = run();
-        return isStopped() ? 'caught' : ([result] as TensorContainer);
+      const result = tidy(() => {
+        const own = run() as TensorContainer;
+        return replayed ? undefined : own;
       });
-      return outcome as [Result] | 'caught';
+      if (replayed) return [replayed[0], 'caught'];
+      return [result as Result, frames.length < reads.length ? 'strayed' : 'unfinished'];
     } catch (error) {
-      if (!isStopped()) throw error;
-      return error === STOP ? 'stopped' : 'caught';
+      if (!replayed) throw error;
+      return [replayed[0], error === STOP ? 'stopped' : 'caught'];
+    } finally {
+      // The function may have been stopped between `startScope` and `endScope`.
+      if (replayed) caller.returnTo();
+      dispose(frames);
     }
   });
 }

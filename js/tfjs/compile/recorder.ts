@@ -55,9 +55,9 @@ export class Recorder {
   /** Why the run cannot be replayed. Once there is a reason, nothing more is recorded. */
   obstacle: string | undefined;
   kernels = 0;
-  /** Those that it has read. */
-  readonly pictures = new Set<Picture>();
 
+  /** Those that it has read. */
+  private readonly pictures = new Set<Picture>();
   private readonly reads: string[] = [];
   private readonly values: Value[] = [];
   private readonly byTensor = new Map<TensorInfo, Value>();
@@ -84,7 +84,7 @@ export class Recorder {
    * `readingObstacle` as for `Recordings`.
    */
   constructor(
-    private readonly args: Flattened,
+    readonly args: Flattened,
     expected: Iterable<Optimizer>,
     readonly isTrusted: boolean,
     private readonly readingObstacle: string | undefined,

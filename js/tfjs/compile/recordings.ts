@@ -1,4 +1,4 @@
-import { dispose, engine, type Tensor } from '@tensorflow/tfjs-core';
+import { engine, type Tensor } from '@tensorflow/tfjs-core';
 import type { LanefoldBackend } from '../backend/backend.js';
 import { arithmeticChoice } from '../config.js';
 import { findGeneralObstacle } from '../hooks/recorder.js';
@@ -33,6 +33,8 @@ const IDLE_TURNS = 8;
 
 export const NEW_ARGUMENTS = 'its arguments are new, so it waits to see whether they repeat';
 
+const UNFINISHED = 'the replay could not finish';
+
 const hashOf = (args: Flattened): number => args.hash() ^ arithmeticChoice();
 
 /**
@@ -65,21 +67,19 @@ export class Recordings {
     args: Args,
     expectsRepeats: boolean,
   ): Result {
+    const obstacle = findGeneralObstacle();
+    if (obstacle) return this.runAsWritten(fn, args, obstacle);
     const flat = new Flattened(args);
     const variant = this.choose(flat, expectsRepeats);
     if (typeof variant === 'string') return this.runAsWritten(fn, args, variant);
     variant.usedAt = this.calls;
 
-    const replay = (replayer: Replayer, frames?: Tensor[]): Result => {
-      if (!frames && replayer.effects.reads.length > 0) {
-        return this.readPictures(variant, replayer, () => fn(...args), flat, replay);
+    const replay = (replayer: Replayer): Result => {
+      if (replayer.effects.reads.length > 0) {
+        return this.readPictures(variant, replayer, () => fn(...args), flat);
       }
-      const replayed = replayer.replay(flat, frames);
-      if (!replayed) return this.runAsWritten(fn, args, 'the replay could not finish');
-      const { steps, arenaBytes } = replayer.plan;
-      const { kernels } = replayer.effects;
-      this.explanation = { replayed: true, reason: undefined, kernels, steps, arenaBytes };
-      return replayed[0] as Result;
+      const replayed = this.replay<Result>(replayer, flat);
+      return replayed ? replayed[0] : this.runAsWritten(fn, args, UNFINISHED);
     };
     const replayer = variant.replayerFor(flat);
     if (replayer) return replay(replayer);
@@ -113,8 +113,6 @@ export class Recordings {
 
   /** The variant for these arguments, or the reason that there is none. */
   private choose(args: Flattened, expectsRepeats: boolean): Variant | string {
-    const obstacle = findGeneralObstacle();
-    if (obstacle) return obstacle;
     if (args.opaque) return `its arguments hold ${args.opaque}`;
     if (args.tensors.some(({ isDisposed }) => isDisposed))
       return 'an argument has been disposed of';
@@ -165,27 +163,36 @@ export class Recordings {
     this.sightings.set(hash, this.calls);
   }
 
-  /** Has the function read its pictures, and goes on with `replay` if they are as recorded. */
+  private replay<Result>(
+    replayer: Replayer,
+    args: Flattened,
+    frames?: Tensor[],
+  ): [Result] | undefined {
+    const replayed = replayer.replay(args, frames);
+    if (!replayed) return undefined;
+    const { steps, arenaBytes } = replayer.plan;
+    const { kernels } = replayer.effects;
+    this.explanation = { replayed: true, reason: undefined, kernels, steps, arenaBytes };
+    return replayed as [Result];
+  }
+
+  /** Has the function read its pictures, and replays the rest if they are as recorded. */
   private readPictures<Result>(
     variant: Variant,
-    { effects }: Replayer,
+    replayer: Replayer,
     run: () => Result,
     args: Flattened,
-    replay: (replayer: Replayer, frames: Tensor[]) => Result,
   ): Result {
-    const frames: Tensor[] = [];
     this.explanation = asWritten('its pictures, or their sizes, are not those of its recording');
-    try {
-      const outcome = runUntilRead(run, args, effects.reads, frames);
-      const replayer = outcome === 'stopped' && variant.replayerFor(args);
-      if (replayer) return replay(replayer, frames);
-      variant.dispose();
-      if (typeof outcome !== 'string') return outcome[0];
-      if (outcome === 'caught') this.readingObstacle = CATCHES;
-      return this.runAsWritten(run, [], this.readingObstacle ?? 'the replay could not finish');
-    } finally {
-      dispose(frames);
-    }
+    const [result, course] = runUntilRead(run, args, replayer.effects.reads, (frames) => {
+      this.explanation = asWritten(UNFINISHED);
+      // What has run so far may have changed an optimizer, or disposed of the recordings.
+      const holds = variant.replayerFor(args) === replayer;
+      return holds ? this.replay<Result>(replayer, args, frames) : undefined;
+    });
+    if (course === 'caught') this.readingObstacle = CATCHES;
+    if (course === 'caught' || course === 'strayed') variant.dispose();
+    return result;
   }
 
   private record<Result>(variant: Variant, run: () => Result, args: Flattened): Result {

@@ -141,7 +141,8 @@ export class Flattened {
       for (let i = 0; i < value.length; i++) this.add(value[i], depth);
     } else if (!this.args && isPicture(value)) {
       this.pictures.push(value);
-      tokens.push(PICTURE, ...sidesOf(value));
+      // A video's frames have sides of their own.
+      tokens.push(PICTURE, value.height, value.width, ...sidesOf(value));
       // An array of pixels may come with other fields, such as a time.
       if (arrayOf(value)) this.addFields({ ...value, data: undefined }, depth);
     } else if (isPlainObject(value)) {

@@ -31,6 +31,32 @@ export class Patches {
     this.replace(owner, key, observed as never);
   }
 
+  /**
+   * Calls `note` before each read or write of a property, be it the owner's own, inherited or absent.
+   * Says whether the owner allows that.
+   */
+  observeProperty(owner: object, key: string, note: (isWrite: boolean) => void): boolean {
+    const own = Object.getOwnPropertyDescriptor(owner, key);
+    const standIn = Object.create(Object.getPrototypeOf(owner), own ? { [key]: own } : {});
+    const get = (): unknown => {
+      note(false);
+      return Reflect.get(standIn, key, owner);
+    };
+    const set = (value: unknown): void => {
+      note(true);
+      // The first calls a setter, and the second stores a plain value.
+      if (!Reflect.set(standIn, key, value, owner)) Reflect.set(standIn, key, value);
+    };
+    this.undoers.push(() => {
+      if (Object.getOwnPropertyDescriptor(owner, key)?.get !== get) return;
+      const now = Object.getOwnPropertyDescriptor(standIn, key);
+      if (now) Reflect.defineProperty(owner, key, now);
+      else Reflect.deleteProperty(owner, key);
+    });
+    const enumerable = own?.enumerable ?? false;
+    return Reflect.defineProperty(owner, key, { get, set, enumerable, configurable: true });
+  }
+
   onUndo(undoer: () => void): void {
     this.undoers.push(undoer);
   }

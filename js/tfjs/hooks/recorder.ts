@@ -10,7 +10,6 @@ import {
 } from '@tensorflow/tfjs-core';
 import { LanefoldBackend } from '../backend/backend.js';
 import { nativeKernelFuncs } from '../backend/kernel-table.js';
-import { watchPicture } from '../compile/pictures.js';
 import type { Recorder } from '../compile/recorder.js';
 import { RecordingCall } from '../compile/recording-call.js';
 import { supplies } from '../compile/supplied.js';
@@ -21,6 +20,8 @@ import { isCustomGradient } from './gradient-registry.js';
 import { isAsAssumed } from './hook.js';
 import { OPTIMIZER_ASSUMPTIONS, optimizerPrototypes } from './optimizers.js';
 import { isRunPatched, type Patches, withPatches } from './patches.js';
+import { PictureWatch } from './picture-watch.js';
+import { isWithinFromPixels } from './scopes.js';
 
 type Engine = ReturnType<typeof engine>;
 
@@ -76,8 +77,7 @@ function watchKernels(patches: Patches, backend: LanefoldBackend, recorder: Reco
     }
   };
 
-  // A replay runs the function as far as its last read, so only what comes after would be missed.
-  let changeChecks: (() => boolean)[] = [];
+  const pictures = new PictureWatch(patches, recorder.args.pictures);
   const read = (picture: Picture, run: () => Tensor): Tensor => {
     backend.call = unrecorded;
     let tensor: Tensor | undefined;
@@ -89,9 +89,7 @@ function watchKernels(patches: Patches, backend: LanefoldBackend, recorder: Reco
     }
     noteRegistrations('FromPixels');
     recorder.addPicture(picture, tensor);
-    if (!recorder.obstacle) {
-      changeChecks = [...recorder.pictures].map((each) => watchPicture(each, patches));
-    }
+    if (!recorder.obstacle) pictures.noteRead(picture);
     return tensor;
   };
 
@@ -117,8 +115,8 @@ function watchKernels(patches: Patches, backend: LanefoldBackend, recorder: Reco
     return result as never;
   });
   return () => {
-    if (recorder.obstacle || !changeChecks.some((hasChanged) => hasChanged())) return;
-    recorder.giveUp('it changes a picture after reading it');
+    const obstacle = !recorder.obstacle && pictures.findObstacle();
+    if (obstacle) recorder.giveUp(obstacle);
   };
 }
 
@@ -147,10 +145,8 @@ function watchSources(patches: Patches, backend: LanefoldBackend, recorder: Reco
   const { makeTensor } = engines;
   patches.replace(engines, 'makeTensor', function (this: Engine, ...args) {
     const tensor = makeTensor.apply(this, args);
-    // An application may have removed the kernel. A scope has its op's name, if minified too.
-    if (this.state.activeScope?.name.startsWith('fromPixels')) {
-      recorder.giveUp('the kernel FromPixels is not native');
-    }
+    // An application may have removed the kernel.
+    if (isWithinFromPixels()) recorder.giveUp('the kernel FromPixels is not native');
     if (!recorder.obstacle && !isSupplying && isHeapDtype(tensor.dtype)) {
       recorder.addLiteral(tensor, backend.readSync(tensor.dataId) as ArrayBufferView);
     }

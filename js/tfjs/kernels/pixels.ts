@@ -93,6 +93,7 @@ const draw: NativeKernel<{ image: TensorInfo }, DrawAttrs> = {
 
     const [height, width, channels = 1] = image.shape;
     const alpha = Math.round(255 * (options?.imageOptions?.alpha || 1));
+    if (Number.isNaN(alpha)) throw new TypeError('draw: alpha must be a number from 0 to 1');
     const input = call.input(image);
     const pixels = call.temporary([height, width], 'int32');
     try {

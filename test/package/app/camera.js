@@ -202,6 +202,33 @@ function checkPaintingAfterwards(tf, compile) {
   expect('why', previous.explain().reason, 'it changes a picture after reading it');
 }
 
+/** A mirror that is not taken back would be undone by the next call's. */
+function checkMirror(tf, compile) {
+  const [source, canvas] = [speckled(newCanvas(4, 1)), newCanvas(4, 1)];
+  const context = canvas.getContext('2d');
+  const read = () => {
+    context.save();
+    context.scale(-1, 1);
+    context.clearRect(-4, 0, 4, 1);
+    context.drawImage(source, -4, 0);
+    const frame = tf.browser.fromPixels(canvas);
+    context.restore();
+    return frame.toFloat();
+  };
+  const [expected, mirrored] = [read().arraySync(), compile(read)];
+  for (let i = 0; i < 5; i++) expect('a mirrored frame', mirrored().arraySync(), expected);
+}
+
+function checkImageData(tf, compile) {
+  const redOf = (image) => tf.browser.fromPixels(image, 1).sum();
+  const [plain, peeking] = [compile(redOf), compile((image) => redOf(image).add(image.data[0]))];
+  for (const red of [1, 1, 1, 5]) {
+    const image = new ImageData(Uint8ClampedArray.of(red, 0, 0, 255), 1);
+    expect('an ImageData', [plain(image).arraySync(), peeking(image).arraySync()], [red, 2 * red]);
+  }
+  expect('its replay', plain.explain().replayed, true);
+}
+
 export async function checkCamera(tf, { compile }, foreignUrl) {
   await checkSources(tf);
   await checkDraw(tf);
@@ -210,6 +237,8 @@ export async function checkCamera(tf, { compile }, foreignUrl) {
     fill(Object.assign(canvas, { width }), red),
   );
   checkPaintingAfterwards(tf, compile);
+  checkMirror(tf, compile);
+  checkImageData(tf, compile);
   if (isPage) await checkVideo(tf, compile);
   if (foreignUrl) await checkForeign(tf, foreignUrl);
   return { backend: tf.getBackend() };
