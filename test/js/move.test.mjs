@@ -216,6 +216,12 @@ test('bad arguments are named, and leak nothing', () => {
   assert.equal(heapBytes(), bytes);
 });
 
+test('concat names shapes that do not fit', () => {
+  const x = tf.zeros([2, 3]);
+  assert.throws(() => tf.concat([x, x, tf.zeros([2, 4])]), /\[2, ?3\] and \[2, ?4\].*axis 0/);
+  assert.throws(() => tf.concat([x, tf.zeros([2])], 1), /\[2, ?3\] and \[2\].*axis 1/);
+});
+
 test('concat onto an empty tensor keeps the dtype of what is added, as on the stock backends', () => {
   const ids = tf.tensor([2 ** 24 + 1], [1], 'int32');
   assert.deepEqual(tf.concat([tf.tensor([]), ids]).dataSync(), Int32Array.of(2 ** 24 + 1));

@@ -55,6 +55,22 @@ test('a window that covers the picture is a reduction, whatever padding it takes
   assert.deepEqual(values(tf.maxPool(row([1, 2, 3]), [1, 2], 2, 'valid')), [2]);
 });
 
+test('maxima of large windows that overlap are those of a single pass, to the bit', () => {
+  const noise = tf.randomUniform([2, 23, 19, 12], -3, 0.02, 'float32', 1).dataSync();
+  const awkward = noise.map((v, i) => (i % 997 === 0 ? NAN : i % 61 ? v : i % 2 ? -0 : 0));
+  const x = tf.tensor(awkward, [2, 23, 19, 12]);
+  const explicit = [0, 7, 2, 0].map((before) => [before, before && 1]);
+  for (const attrs of [
+    { filterSize: 5, strides: 1, pad: 'same' },
+    { filterSize: [9, 4], strides: [2, 1], pad: 'valid' },
+    { filterSize: [6, 7], strides: [1, 2], pad: explicit },
+    { filterSize: 5, strides: 1, dilations: [2, 3], pad: 'same' },
+  ]) {
+    const [expected] = kernel('MaxPoolWithArgmax', { x }, attrs);
+    assert.deepEqual(kernel('MaxPool', { x }, attrs).arraySync(), expected.arraySync());
+  }
+});
+
 test('the gradient of a mean leaves out the padding, as the mean does', () => {
   const x = row([1, 2, 3]);
   const expected = [5 / 6, 4 / 3, 5 / 6];

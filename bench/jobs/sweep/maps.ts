@@ -56,11 +56,10 @@ const innerWindow = (x: Map4D) => ({
   filterSize: x.shape.slice(1, 3).map((side) => Math.min(3, side)),
   pad: 'valid',
 });
-const innerCube = (x: Map4D) => ({
-  ...innerWindow(x),
-  filterSize: x.shape.slice(0, 3).map((side) => Math.min(2, side)),
-});
-const cube = (x: Map4D) => random([2, 2, 2, x.shape[3], 4], 2, -1, 1);
+/** Stock's gradients skip their work if a filter is larger than the volume. */
+const cubeSides = (x: Map4D) => x.shape.slice(0, 3).map((side) => Math.min(2, side));
+const innerCube = (x: Map4D) => ({ ...innerWindow(x), filterSize: cubeSides(x) });
+const cube = (x: Map4D) => random([...cubeSides(x), x.shape[3], 4], 2, -1, 1);
 const plane = (x: Map4D) => random([3, 3, x.shape[3]], 2);
 const LRN = { depthRadius: 2, bias: 2, alpha: 0.1, beta: 0.75 };
 const TURN = [[0.91, -0.33, 4.3, 0.33, 0.91, -3.7, 0, 0]];

@@ -26,10 +26,14 @@ const ranges = FUNCTIONS.flatMap((name) =>
 );
 
 /** A call on random values of `shape`, whose first long axis grows with the scale. */
-function on(shape: number[], call: (x: tf.Tensor4D, scale: number) => Tensors): Prepare {
+function on(
+  shape: number[],
+  call: (x: tf.Tensor4D, scale: number) => Tensors,
+  low?: number,
+): Prepare {
   const long = shape.findIndex((extent) => extent > 1);
   return (scale) => {
-    const x = random(shape.with(long, shape[long] * scale), 1) as tf.Tensor4D;
+    const x = random(shape.with(long, shape[long] * scale), 1, low) as tf.Tensor4D;
     return () => call(x, scale);
   };
 }
@@ -51,6 +55,17 @@ const crops =
     return () => tf.image.cropAndResize(picture, boxes, first, [side, side], method);
   };
 
+const roundTrip =
+  (size: number): Prepare =>
+  (scale) => {
+    const values = random([size * scale], 1).dataSync();
+    return () => {
+      const result = tf.tensor(values).neg();
+      result.dataSync();
+      return result;
+    };
+  };
+
 // biome-ignore format: one call a line
 export const ODDITIES: Calls = {
   'Extreme values': Object.fromEntries(ranges),
@@ -62,6 +77,9 @@ export const ODDITIES: Calls = {
     'MaxPool, 2 long and apart': on([32, 1000, 1, 8], (x) => x.maxPool([2, 1], [2, 1], 'valid')),
     'AvgPool of one pixel': on([1, 64, 64, 32], (x) => x.avgPool(1, 2, 'valid')),
     'AvgPool, 20 × 20 and apart': on([1, 60, 60, 128], (x) => x.avgPool(20, 20, 'valid')),
+    'AvgPool of whole maps': on([2, 7, 7, 1280], (x) => x.avgPool(7, 1, 'valid')),
+    'MaxPool of either sign, 3 × 3 by twos': on([1, 56, 56, 64], (x) => x.maxPool(3, 2, 'same'), -2),
+    'MaxPool of either sign, 9 × 9 by ones': on([1, 20, 20, 256], (x) => x.maxPool(9, 1, 'same'), -2),
     'ResizeBilinear of a row': on([1, 1, 30000, 1], (x, scale) => x.resizeBilinear([1, 48000 * scale])),
     'ResizeNearestNeighbor of a row': on([1, 1, 30000, 1], (x, scale) => x.resizeNearestNeighbor([1, 48000 * scale])),
     'CropAndResize to one pixel': crops(1, 'bilinear'),
@@ -72,6 +90,7 @@ export const ODDITIES: Calls = {
     DenseBincount: onIndices(1000, 4096, (ids, bins) => tf.denseBincount(ids.reshape<tf.Tensor2D>([50, -1]), [], bins, true)),
     ScatterNd: onIndices(10, 10000, (ids, rows) => tf.scatterND(ids.reshape([-1, 1]), tf.ones([ids.size, 16]), [rows, 16])),
   },
+  'Arrays in and out': Object.fromEntries([10, 1000, 10000, 200000].map((size) => [`${size} floats`, roundTrip(size)])),
   'Many small tensors': {
     Concat: (scale) => {
       const parts = tf.split(random([500 * scale], 1), 500 * scale);

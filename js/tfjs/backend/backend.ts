@@ -18,8 +18,8 @@ import { type DataId, HeapRecord, Records } from './records.js';
 
 type Values = backend_util.BackendValues;
 
-/** Copying an array this large twice, on its way into the heap, would show. */
-const LARGE_BYTES = 64 << 10;
+/** V8 keeps a typed array of up to this size among its objects, where a copy costs least. */
+const SMALL_BYTES = 64;
 
 /**
  * A backend on a wasm heap. It has the records and the methods that the cpu backend's kernels use, so
@@ -196,7 +196,7 @@ export class LanefoldBackend extends KernelBackend {
   private writeCopy(values: Values, dtype: DataType): DataId {
     if (!ArrayBuffer.isView(values) || !isHeapDtype(dtype)) return this.data.add(values, dtype);
     // Under a limit, room is taken only for what ops need.
-    const goesToHeap = values.byteLength >= LARGE_BYTES && settings.maxMemoryBytes === Infinity;
+    const goesToHeap = values.byteLength > SMALL_BYTES && settings.maxMemoryBytes === Infinity;
     const resident = goesToHeap ? this.data.tryCopy(values, dtype) : undefined;
     // Not slice(), which shares the bytes of a Node Buffer.
     return resident ?? this.data.add(new ARRAY_TYPES[dtype](values), dtype);

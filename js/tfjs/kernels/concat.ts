@@ -1,5 +1,4 @@
 import {
-  backend_util,
   type ConcatAttrs,
   type PackAttrs,
   type SplitVAttrs,
@@ -45,10 +44,20 @@ const concat: NativeKernel<Tensors, ConcatAttrs> = {
   name: 'Concat',
   accepts: onlyHeapDtypes,
   run(call, inputs, attrs) {
-    const shapes = inputs.map((input) => input.shape);
-    const axis = parseOneAxis(call.op, attrs.axis, inputs[0].shape.length);
-    backend_util.assertParamsConsistent(shapes, axis);
-    return join(call, inputs, axis, backend_util.computeOutShape(shapes, axis));
+    const first = inputs[0].shape;
+    const axis = parseOneAxis(call.op, attrs.axis, first.length);
+    const fits = (extent: number, i: number) => i === axis || extent === first[i];
+    const joined = first.slice();
+    joined[axis] = 0;
+    for (const { shape } of inputs) {
+      if (shape.length !== first.length || !shape.every(fits)) {
+        throw new Error(
+          `Concat: shapes ${show(first)} and ${show(shape)} must differ only along axis ${axis}`,
+        );
+      }
+      joined[axis] += shape[axis];
+    }
+    return join(call, inputs, axis, joined);
   },
 };
 

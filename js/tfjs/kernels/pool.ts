@@ -1,6 +1,6 @@
 /** Max and average pooling, and morphological dilation, which is max pooling with weights. */
 import type { TensorInfo } from '@tensorflow/tfjs-core';
-import { show } from '../../common/shapes.js';
+import { show, sizeOf } from '../../common/shapes.js';
 import type { Call } from '../call.js';
 import { flat, type Operand } from '../command-writer.js';
 import {
@@ -94,6 +94,27 @@ function resultLike(
   return result.tensor;
 }
 
+const IDLE = { stride: 1, dilation: 1, padding: 0 };
+/** Below this many taps in all, a second command costs more than it saves. */
+const LEAST_SEPARATED = 1 << 15;
+
+/** Takes the maxima of float32 along the rows and then down the columns, if the windows overlap enough. */
+function poolSeparably(call: Call, input: Operand, pooling: Pooling, output: Operand): boolean {
+  const { height, width } = pooling.window;
+  const [rows, columns] = pooling.taps;
+  const direct = output.size * rows * columns;
+  const shape = [output.shape[0], input.shape[1], output.shape[2], output.shape[3]];
+  if (direct < LEAST_SEPARATED || 3 * (sizeOf(shape) * columns + output.size * rows) > 2 * direct) {
+    return false;
+  }
+  const between = call.temporary(shape, 'float32');
+  const along = { depth: IDLE, height: IDLE, width };
+  const down = { depth: IDLE, height, width: IDLE };
+  runPool(call, { op: 'max', input, taps: [1, columns], window: along, output: between });
+  runPool(call, { op: 'max', input: between, taps: [rows, 1], window: down, output });
+  return true;
+}
+
 const pool = (
   name: string,
   rank: Rank,
@@ -101,14 +122,17 @@ const pool = (
 ): NativeKernel<{ x: TensorInfo }, PoolAttrs> => ({
   name,
   run(call, { x }, attrs) {
-    const { shape, taps, window, isGlobal } = poolingOf(call, rank, x, attrs.filterSize, attrs);
-    if (isGlobal && x.dtype === 'float32') {
+    const pooling = poolingOf(call, rank, x, attrs.filterSize, attrs);
+    const { shape, taps, window } = pooling;
+    if (pooling.isGlobal && x.dtype === 'float32') {
       return reduce(call, op, x, rank === 2 ? [1, 2] : [1, 2, 3], true);
     }
     const input = call.input(x, workingType(call, x));
-    return resultLike(call, x, shape, input.dtype, (output) =>
-      runPool(call, { op, input, taps, window, output }),
-    );
+    const isSeparable = op === 'max' && rank === 2 && input.dtype === 'float32';
+    return resultLike(call, x, shape, input.dtype, (output) => {
+      if (isSeparable && poolSeparably(call, input, pooling, output)) return;
+      runPool(call, { op, input, taps, window, output });
+    });
   },
 });
 

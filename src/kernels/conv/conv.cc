@@ -43,9 +43,9 @@ bool SuitsCells(const ConvShape& shape) {
   if (!is_padded && run > 100 / std::min<size_t>(width.outputs, 16)) return false;
   // A cell must repay listing its terms, and the fixed cost of setting it up.
   const bool has_costly_runs = run < 12 || (is_padded && width.outputs < 4);
-  const size_t pixels = conv::PixelsPerCell(shape);
-  return pixels >= (has_costly_runs ? std::min<size_t>(width.outputs, 4) : 16) &&
-         uint64_t{pixels} * shape.OutputDepth() >= 256;
+  const size_t least = std::max(has_costly_runs ? std::min<size_t>(width.outputs, 4) : 16,
+                                DivideRoundingUp(256, std::max<size_t>(shape.OutputDepth(), 1)));
+  return shape.batch * shape.window.output_pixels() >= least && conv::PixelsPerCell(shape) >= least;
 }
 
 winograd::Layer TiledLayer(const ConvCommand& conv) {

@@ -236,16 +236,15 @@ struct Log1p {
 
 // max(x, 0) + ln(1 + e^-|x|).
 struct Softplus {
-  static F32x4 NeedsFormula(F32x4 x) { return Abs(x) < Splat(kExpSaturates); }
-  static F32x4 Formula(F32x4 x) {
-    const F32x4 e = Evaluate<PlainExp>(x | Splat(-0.0f));
-    return Max(x, Splat(0.0f)) +
-           (e - LogShortfall(e, 2.0f / 13, 2.0f / 11, 2.0f / 9, 2.0f / 7, 2.0f / 5, 2.0f / 3));
+  static F32x4 Exponent(F32x4 x) {
+    return Nudged(Clamp(x, Splat(kExpVanishes), Splat(kExpSaturates)) | Splat(-0.0f));
   }
-  static F32x4 Rest(F32x4 x) {
-    if (!AnyBitSet((x >= Splat(kExpVanishes)) & (x <= Splat(-kExpSaturates))))
-      return Max(x, Splat(0.0f));
-    return Max(x, Evaluate<WideExp>(Min(x, Splat(0.0f))));
+  static F32x4 Finish(F32x4 x, ReducedExp reduced) {
+    const F32x4 is_tiny = x < Splat(kExpUnderflows);
+    const F32x4 e = ScaledDown(ShiftedExp(reduced, BitCast<I32x4>(is_tiny) & Splat(126)), is_tiny);
+    const F32x4 shortfall = LogShortfall(e & (x > Splat(-kExpSaturates)), 2.0f / 13, 2.0f / 11,
+                                         2.0f / 9, 2.0f / 7, 2.0f / 5, 2.0f / 3);
+    return Max(x, Splat(0.0f)) + (e - shortfall);
   }
 };
 

@@ -117,6 +117,13 @@ struct SeluOp {
   static F32x4 IsUnusual(F32x4 x) { return x < Splat(0.0f); }
 };
 
+struct SoftplusOp {
+  using Usual = ReluOp;
+  using General = ExponentialOp<Softplus>;
+  static constexpr uint8_t kCost = 40;
+  static F32x4 IsUnusual(F32x4 x) { return x < Splat(kExpSaturates); }
+};
+
 struct LogicalNotOp {
   U8x16 operator()(U8x16 x) const { return x == Splat(Bool{0}); }
 };
@@ -158,7 +165,7 @@ const MapKernel& KernelFor(UnaryOp op, DType dtype) {
     case kLog1p: return kPiecewiseKernel<Log1p, 32>;
     case kTanh: return kExponentialKernel<Tanh>;
     case kSigmoid: return kKernel<TwoFormOp<PlainSigmoid, WideSigmoid>, float, float>;
-    case kSoftplus: return kPiecewiseKernel<Softplus, 48>;
+    case kSoftplus: return kKernel<SoftplusOp, float, float>;
     case kErf: return kPiecewiseKernel<Erf, 24>;
     case kElu: return kExponentialKernel<Elu>;
     case kLeakyRelu: return kKernel<LeakyReluOp, float, float>;

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cstring>
 #include <span>
+#include <utility>
 
 #include "src/base/arithmetic.h"
 #include "src/base/function_ref.h"
@@ -186,6 +187,36 @@ template <bool kIsInt32>
   }
 }
 
+// Does both passes at once, for floats of at least four channels. Returns whether all is finite,
+// and so has the bits that the two would give.
+[[gnu::noinline]] bool MixBothWays(const float* image, Taps rows, Taps columns, size_t channels,
+                                   float* output, size_t row_step) {
+  F32x4 total = {};
+  for (const Tap& row : rows) {
+    const F32x4 down = LoadSplat(&row.weight);
+    const ptrdiff_t below = row.high - row.low;
+    float* to = std::exchange(output, output + row_step);
+    for (const Tap& column : columns) {
+      const F32x4 across = LoadSplat(&column.weight);
+      const float* const left = image + row.low + column.low;
+      const float* const right = image + row.low + column.high;
+      const auto mix = [&](size_t i) LANEFOLD_INLINE_LAMBDA {
+        const F32x4 upper = image::HastyMix(Load(left + i), Load(right + i), across);
+        const F32x4 lower =
+            image::HastyMix(Load(left + below + i), Load(right + below + i), across);
+        const F32x4 mixed = image::HastyMix(upper, lower, down);
+        Store(to + i, mixed);
+        total = total + mixed;
+      };
+      LANEFOLD_NO_UNROLL
+      for (size_t i = 0; i + 4 < channels; i += 4) mix(i);
+      mix(channels - 4);
+      to += channels;
+    }
+  }
+  return !AnyBitSet(total - total);
+}
+
 // Some consecutive rows of the output, and the rows of the input that they need.
 struct Band {
   size_t row_size;
@@ -237,6 +268,17 @@ void Interpolate(const Tensor& input, const ImageShape& from, size_t image, cons
   rows.FindTaps(tile.rows, from.RowSize(), taps[0]);
   columns.FindTaps(tile.columns, from.channels, taps[1]);
   const Taps row_taps(taps[0], tile.rows.size);
+  const size_t start = image * from.ImageSize() + tile.channels.first;
+  const float* const pixels = static_cast<const float*>(input.buffer->data) + start;
+  output += tile.OffsetIn(to);
+  // Bands gain nothing where few lines serve two rows.
+  bool is_done = input.dtype == DType::kFloat32 && rows.step >= 1.5 && tile.channels.size >= 4;
+  for (size_t i = 0; is_done && i < tile.images.size; ++i) {
+    is_done = MixBothWays(pixels + i * from.ImageSize(), row_taps, {taps[1], tile.columns.size},
+                          tile.channels.size, output + i * to.ImageSize(), to.RowSize());
+  }
+  if (is_done) return;
+
   Band band;
   band.row_size = tile.columns.size * tile.channels.size;
   band.mixes_rows = std::ranges::any_of(row_taps, [](Tap tap) { return tap.low != tap.high; });
@@ -246,9 +288,8 @@ void Interpolate(const Tensor& input, const ImageShape& from, size_t image, cons
   band.is_flipped = rows.step < 0;
 
   float resized[kBandFloats + 3];
-  const size_t start = image * from.ImageSize() + tile.channels.first;
   const auto write_band = [&](float* at) {
-    RunPass({.input = static_cast<const float*>(input.buffer->data) + start,
+    RunPass({.input = pixels,
              .readable = input.size - start,
              .is_int32 = input.dtype == DType::kInt32,
              .lines = {band.lines, band.line_count},
@@ -275,7 +316,6 @@ void Interpolate(const Tensor& input, const ImageShape& from, size_t image, cons
 
   // A band goes on into the next image if that comes next in the output.
   const size_t skipped_rows = to.height - tile.rows.size;
-  output += tile.OffsetIn(to);
   for (size_t i = 0; i < tile.images.size; ++i, output += skipped_rows * to.RowSize()) {
     for (Taps left = row_taps; !left.empty();) {
       left = left.subspan(band.Take(left, static_cast<int32_t>(i * from.ImageSize())));

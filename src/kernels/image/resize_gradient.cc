@@ -41,6 +41,24 @@ std::pair<Pass, Pass> PassesOf(const ResizeProblem& problem) {
           {batch, resized.height, height, width * channels}};
 }
 
+// Adds `count` floats of each sample to the two pixels that it was mixed from.
+LANEFOLD_INLINE void AddShares(std::span<const Tap> taps, const float* terms, size_t inner,
+                               size_t count, float* pixels) {
+  LANEFOLD_NO_UNROLL
+  for (const Tap tap : taps) {
+    const auto add = [&](int32_t pixel, float share) LANEFOLD_INLINE_LAMBDA {
+      float* const sums = pixels + static_cast<size_t>(pixel) * inner;
+      size_t i = 0;
+      for (; i + 4 <= count; i += 4)
+        Store(sums + i, Load(sums + i) + Load(terms + i) * Splat(share));
+      for (; i < count; ++i) sums[i] += terms[i] * share;
+    };
+    add(tap.low, tap.low == tap.high ? 1 : 1 - tap.weight);
+    if (tap.low != tap.high) add(tap.high, tap.weight);
+    terms += inner;
+  }
+}
+
 // Runs a pass that has more pixels than samples. A pixel then has at most two terms, which float32
 // adds well enough.
 void Spread(const Pass& pass, const Tap* taps, const float* from, float* to, ThreadPool* pool) {
@@ -57,20 +75,8 @@ void Spread(const Pass& pass, const Tap* taps, const float* from, float* to, Thr
       for (size_t run = 0; run < runs; ++run) {
         std::memset(target + run * inner, 0, pixels / runs * strip.size * sizeof(float));
       }
-      for (size_t sample = 0; sample < samples; ++sample) {
-        const Tap tap = taps[sample];
-        const auto add = [&](int32_t pixel, float share) LANEFOLD_INLINE_LAMBDA {
-          const float* const terms = source + sample * inner;
-          float* const sums = target + static_cast<size_t>(pixel) * inner;
-          size_t i = 0;
-          for (; i + 4 <= strip.size; i += 4) {
-            Store(sums + i, Load(sums + i) + Load(terms + i) * Splat(share));
-          }
-          for (; i < strip.size; ++i) sums[i] += terms[i] * share;
-        };
-        add(tap.low, tap.low == tap.high ? 1 : 1 - tap.weight);
-        if (tap.low != tap.high) add(tap.high, tap.weight);
-      }
+      inner == 1 ? AddShares({taps, samples}, source, 1, 1, target)
+                 : AddShares({taps, samples}, source, inner, strip.size, target);
     }
   });
 }

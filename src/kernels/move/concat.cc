@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <cstring>
 #include <span>
 
 #include "src/base/arithmetic.h"
@@ -43,11 +44,15 @@ void CopyPieces(std::span<const ConcatPiece> pieces, size_t rows, uint8_t* whole
         std::swap(from, to);
         std::swap(row_loop.strides[0], row_loop.strides[1]);
       }
+      in_whole += piece.row_bytes;
+      if (rows == 1 && piece.row_bytes < kBandBytes) {
+        std::memcpy(to, from, piece.row_bytes);
+        continue;
+      }
       LoopNest<2> loops;
       loops.Append(row_loop);
       loops.Append({piece.row_bytes, {1, 1}});
       CopyStrided(from, to, loops, 1, pool_within_band);
-      in_whole += piece.row_bytes;
     }
   });
 }

@@ -164,20 +164,21 @@ struct ShortMean {
 };
 
 struct LongMean {
-  WideMeanFold<float> empty;
+  F64x4 count;
 
-  explicit LongMean(const Run& run) : empty(run) {}
+  explicit LongMean(const Run& run) : count(Filled<F64x4>(static_cast<double>(run.taps))) {}
 
   template <class Step>
   LANEFOLD_INLINE F32x4 operator()(Step step, Taps taps, F32x4* values) const {
-    WideMeanFold<float> folds[] = {empty, empty, empty, empty};
+    F64x4 sums[Step::kVectors] = {};
+    F64x4* const totals = Opaque(sums);  // In memory, since a chain needs the registers.
     LANEFOLD_NO_UNROLL
     for (size_t first = 0; first < taps.size(); first += kMaxPartChain) {
       step.Sum(taps.subspan(first, std::min(kMaxPartChain, taps.size() - first)), values);
-      for (size_t i = 0; i < 4; ++i) folds[i].Add(values[i]);
+      for (size_t i = 0; i < Step::kVectors; ++i) totals[i] = totals[i] + ToDouble(values[i]);
     }
-    for (size_t i = 0; i < 4; ++i) values[i] = folds[i].Result();
-    const F32x4 total = Total<4>(values);
+    for (size_t i = 0; i < Step::kVectors; ++i) values[i] = ToFloat(totals[i] / count);
+    const F32x4 total = Total<Step::kVectors>(values);
     return total - total;
   }
 };
@@ -250,7 +251,7 @@ using GridLoop = void (*)(const Run&, const Pooling&, Taps, const Grid&);
 // For pieces of 16 channels, and of up to 4.
 constexpr GridLoop kMaxLoops[] = {FoldGrid<UnsignedMax, 2, 4>, FoldGrid<HastyMax, 4, 1>};
 constexpr GridLoop kShortMeanLoops[] = {FoldGrid<ShortMean, 2, 4>, FoldGrid<ShortMean, 4, 1>};
-constexpr GridLoop kLongMeanLoops[] = {FoldGrid<LongMean, 1, 4>, FoldGrid<LongMean, 4, 1>};
+constexpr GridLoop kLongMeanLoops[] = {FoldGrid<LongMean, 2, 4>, FoldGrid<LongMean, 4, 1>};
 
 // Returns how many of the run's pixels it has done. A vector of fewer than four channels reads
 // lanes from later pixels, so at the end of the input it leaves the last few.
