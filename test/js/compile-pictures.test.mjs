@@ -192,10 +192,13 @@ test('a training step may read its picture', () => {
 test('it runs as written where a replay would miss or repeat something', () => {
   const [frame, canvas, total] = [dot(1), canvasOf(dot(1)), tf.variable(t(0))];
   const one = t(1);
+  const context = { getImageData: () => frame };
+  const bare = { width: 1, height: 1, getContext: () => context };
   const cases = [
     [() => redOf(frame).mul(redOf(canvas)), /before its last fromPixels/],
     [() => total.assign(one) ?? redOf(frame), /before its last fromPixels/],
     [() => [redOf(canvas), paint(canvas, 1)][0], /changes a picture/],
+    [() => redOf(bare).mul(context.getImageData().data[0]), /uses the getImageData/],
     [() => [redOf(frame), frame.data[1]++][0], /changes a picture/],
     [() => [redOf(frame), Object.assign(frame, dot(1))][0], /changes a picture/],
     [() => [redOf(frame), tf.browser.draw(tf.ones([1, 1]), canvasOf(dot(0)))][0], /calls draw/],

@@ -6,8 +6,8 @@ import { isWithinFromPixels } from './scopes.js';
 const CHANGES = 'it changes a picture after reading it';
 
 /** A replay checks the sizes. */
-const HARMLESS = /^(width|height|videoWidth|videoHeight|constructor)$/;
-const HARMLESS_IN_CONTEXT = /^(canvas|getImageData|constructor)$/;
+const HARMLESS = /^(width|height|videoWidth|videoHeight|canvas|constructor)$/;
+const PAINTERS = /^(clear|fill|stroke|draw|put|reset$)/;
 
 function propertiesOf(object: object): Set<string> {
   const names = Object.keys(object);
@@ -31,8 +31,8 @@ function snapshot(picture: Picture): () => boolean {
  * scene may be still at first.
  */
 export class PictureWatch {
-  /** For each picture, the properties that have been read. */
-  private readonly uses = new Map<Picture, string[]>();
+  /** For each picture and context, the properties that have been read. */
+  private readonly uses = new Map<object, string[]>();
   private readonly read = new Set<Picture>();
   private snapshots: (() => boolean)[] = [];
   private isChanged = false;
@@ -40,24 +40,17 @@ export class PictureWatch {
   /** `given` are the pictures among the arguments. */
   constructor(
     private readonly patches: Patches,
-    private readonly given: readonly Picture[],
+    private readonly given: readonly object[],
   ) {
     for (const picture of given) this.observe(picture);
   }
 
   /** For after each `fromPixels`. */
   noteRead(picture: Picture): void {
-    if (!this.read.has(picture)) {
-      this.read.add(picture);
-      this.observe(picture);
-      const context = Object(picture.getContext?.('2d'));
-      for (const name of propertiesOf(context)) {
-        if (HARMLESS_IN_CONTEXT.test(name)) continue;
-        this.patches.observeProperty(context, name, () => {
-          this.isChanged = true;
-        });
-      }
-    }
+    this.read.add(picture);
+    this.observe(picture);
+    const context = picture.getContext?.('2d');
+    if (context) this.observe(context);
     this.snapshots = [...this.read].map(snapshot);
     this.isChanged = false;
     for (const [each, names] of this.uses) if (!this.given.includes(each)) names.length = 0;
@@ -70,18 +63,18 @@ export class PictureWatch {
     return used && `it uses the ${used} of a picture, which may change`;
   }
 
-  private observe(picture: Picture): void {
-    if (this.uses.has(picture)) return;
+  private observe(owner: object): void {
+    if (this.uses.has(owner)) return;
     const names: string[] = [];
-    this.uses.set(picture, names);
-    for (const name of propertiesOf(picture)) {
+    this.uses.set(owner, names);
+    for (const name of propertiesOf(owner)) {
       const note = (isWrite: boolean): void => {
-        if (isWrite) this.isChanged = true;
+        if (isWrite || PAINTERS.test(name)) this.isChanged = true;
         else if (!HARMLESS.test(name) && !isWithinFromPixels()) names.push(name);
       };
-      if (!this.patches.observeProperty(picture, name, note)) note(false);
+      if (!this.patches.observeProperty(owner, name, note)) note(false);
     }
     // `instanceof Tensor` asks for `data` and then for this, and looks at no pixel.
-    this.patches.observeProperty(picture, 'dataSync', () => names.at(-1) === 'data' && names.pop());
+    this.patches.observeProperty(owner, 'dataSync', () => names.at(-1) === 'data' && names.pop());
   }
 }
