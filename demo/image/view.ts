@@ -29,7 +29,8 @@ function drawProjection(id: string, noun: string, means: Float64Array): void {
 
 function drawChannel(name: string, mean: number, spread: number): HTMLElement {
   const band = element('span', { class: 'band' });
-  band.style.left = percent((mean - spread) / FULL_SCALE);
+  // The band of pure white would start where the track ends.
+  band.style.left = `min(${percent((mean - spread) / FULL_SCALE)}, 100% - 2px)`;
   band.style.width = percent((2 * spread) / FULL_SCALE);
   return element(
     'li',

@@ -21,6 +21,15 @@ const loop = (count: number, corner: (i: number) => Point): Stroke[] => {
 };
 const spikes = (count: number, inner: number): Stroke[] =>
   loop(2 * count, (i) => polar(i / (2 * count), i % 2 ? inner : 1));
+const pick = <T>(range: Range, options: T[]): T => options[Math.floor(range(0, options.length))];
+/** An arc from the origin, where it is level. */
+const bend = (width: number, turns: number): Stroke =>
+  times(8, (i) => {
+    const [x, y] = polar((turns * i) / 7, width / 2);
+    return [x, y + width / 2];
+  });
+const through = (xs: number[], ys: number[]): Stroke => xs.map((x, i) => [x, ys[i]]);
+const GRID = times(9, (i): Point => [(i % 3) - 1, Math.floor(i / 3) - 1]);
 const anywhere = (range: Range, reach = 1): Point => [range(-reach, reach), range(-reach, reach)];
 
 /** The ways to draw each label. */
@@ -44,7 +53,8 @@ const FIGURES: Record<Label, Figure[]> = {
   ],
   star: [
     () => loop(5, (i) => polar((2 * i) / 5, 1.1)),
-    (range) => spikes(range(0, 1) < 0.85 ? 5 : 6, range(0.25, 0.62)),
+    (range) => spikes(5, range(0.25, 0.45)),
+    (range) => spikes(pick(range, [5, 5, 5, 6]), range(0.35, 0.62)),
   ],
   other: [
     // Dots, lines, angles and scribbles.
@@ -52,14 +62,30 @@ const FIGURES: Record<Label, Figure[]> = {
     (range) => [times(range(9, 20), () => anywhere(range))],
     // Part of the way round a square.
     (range) => [times(range(3, 5), (i) => polar(i / 4 + 1 / 8))],
-    // Lines side by side, which another may join.
-    (range) => [
-      ...times(range(2, 4), (i) => times(2, (end): Point => [2 * end - 1, i * range(0.6, 1)])),
-      ...times(range(0, 2), (): Stroke => {
-        const x = range(-1, 1);
-        return times(2, (end) => [x, end]);
-      }),
-    ],
+    // Bars side by side, alone or in a comb, a ladder or a grid.
+    (range) => {
+      const reach = range(0.3, 1.2);
+      const levels = range(0, 1) < 0.5 ? [-reach, reach] : [-reach, 0, reach];
+      const bars = levels.map((y) => through([-1, 1], [y, y]));
+      const rails = pick(range, [[], [-1], [range(-1, 1)], [-0.4, 0.4]]);
+      return [...bars, ...rails.map((x) => through([x, x], [-1, 1]))];
+    },
+    // Letters of straight lines: Y, A, Z, and any walk that meets no point twice.
+    (range) => times(3, (i) => [[0, 0], polar(i / 3 + range(-0.08, 0.08))]),
+    (range) => {
+      const y = range(0, 0.4);
+      const x = (y + 1) * range(0.35, 0.5);
+      return [through([-0.75, 0, 0.75], [1, -1, 1]), through([-x, x], [y, y])];
+    },
+    (range) => [through([-1, 1, -1, 1], [-1, -1, 1, 1]).slice(0, pick(range, [3, 4, 4, 4]))],
+    (range) => [[...new Set(times(range(4, 8), () => pick(range, GRID)))]],
+    // Letters of curves, which bend one way and then the other.
+    (range) => [[...bend(1, range(0.4, 1)).reverse(), ...bend(range(-2, -0.5), range(0.25, 0.7))]],
+    // Hearts.
+    (range) => {
+      const radii = [range(0.2, 0.7), 0.9, 1.15, 1.1, 0.95, 0.8, 0.8, 0.9, 1.2];
+      return loop(16, (i) => polar(i / 16, radii[Math.min(i, 16 - i)]));
+    },
     // Arcs, spirals and eights.
     (range) => [times(range(5, 12), (i) => polar(i / 16))],
     (range) => [times(range(22, 40), (i) => polar(i / 12, i / 30))],
@@ -110,10 +136,10 @@ function follow(corners: Stroke, range: Range): Stroke[] {
   return [stroke];
 }
 
-/** A new drawing at each call: tilted, stretched and wobbly, and now and then with a stray mark. */
+/** A new drawing at each call: tilted, flipped, stretched and wobbly, at times with a stray mark. */
 export function lessonDrawing(label: Label, random: Random): Stroke[] {
   const range: Range = (low, high) => between(random, low, high);
-  const figure = FIGURES[label][Math.floor(range(0, FIGURES[label].length))];
+  const figure = pick(range, FIGURES[label]);
   const strokes = figure(range).flatMap((corners) => follow(corners, range));
   if (random() < 0.15) {
     const [x, y] = anywhere(range, 1.4);
@@ -125,12 +151,13 @@ export function lessonDrawing(label: Label, random: Random): Stroke[] {
   const [cos, sin] = [Math.cos(tilt), Math.sin(tilt)];
   const [stretch, shear] = [Math.exp(range(-0.28, 0.28)), range(-0.25, 0.25)];
   const [wobble, rate, phase] = [range(0, 0.07), range(2, 6), range(0, TURN)];
+  const mirror = pick(range, [-1, 1]);
   const rounding = range(0, 0.4);
   return strokes.map((stroke) =>
     stroke.map((point, i): Point => {
       const chord = mix(stroke[i - 1] ?? point, stroke[i + 1] ?? point, 0.5);
       const [u, v] = mix(point, chord, rounding);
-      const x = (u + wobble * Math.sin(rate * v + phase) + shear * v) * stretch;
+      const x = (u + wobble * Math.sin(rate * v + phase) + shear * v) * stretch * mirror;
       const y = (v + wobble * Math.cos(rate * u + phase)) / stretch;
       return [x * cos - y * sin, x * sin + y * cos];
     }),

@@ -15,7 +15,7 @@ export function newNetwork(seed: number): tf.LayersModel {
       conv(32),
       tf.layers.maxPooling2d({ poolSize: 2 }),
       conv(64),
-      tf.layers.globalAveragePooling2d({}),
+      tf.layers.flatten(),
       tf.layers.dropout({ rate: 0.2 }),
       tf.layers.dense({ units: LABELS.length, activation: 'softmax', kernelInitializer }),
     ],

@@ -5,7 +5,7 @@ import { asyncTimer } from '../../bench/measure.mjs';
 import { examDrawing } from '../train/exam.js';
 import { lessonDrawing } from '../train/lessons.js';
 import { newNetwork } from '../train/network.js';
-import { answerOf, LABELS, rasterise, SIDE } from '../train/shapes.js';
+import { answerOf, LABELS, type Label, rasterise, SIDE } from '../train/shapes.js';
 import { onBackend, startBackends } from './backends.js';
 import { type Contest, runHeats } from './heats.js';
 import type { Preparation, Training, TrainingReport } from './protocol.js';
@@ -17,10 +17,16 @@ const LEARNING_RATES = [0.005, 0.005, 0.001];
 const EXAM_DRAWINGS = 600;
 const STEPS_IN_A_REPORT = 20;
 
-/** Drawings of each label in turn, and those labels, one-hot. */
-function examples(draw: typeof examDrawing, count: number, seed: number): [tf.Tensor, tf.Tensor] {
+/** How to draw, and the labels to draw in turn. */
+type Source = [draw: typeof examDrawing, turns: readonly Label[]];
+/** There are far more ways to draw no shape than to draw any one. */
+const LESSONS: Source = [lessonDrawing, [...LABELS, 'other', 'other']];
+const EXAM: Source = [examDrawing, LABELS];
+
+/** Drawings, and their labels, one-hot. */
+function examples([draw, turns]: Source, count: number, seed: number): [tf.Tensor, tf.Tensor] {
   const random = seeded(seed);
-  const labels = Array.from({ length: count }, (_, i) => i % LABELS.length);
+  const labels = Array.from({ length: count }, (_, i) => LABELS.indexOf(turns[i % turns.length]));
   const pixels = new Float32Array(count * SIDE * SIDE);
   for (const [i, label] of labels.entries()) {
     pixels.set(rasterise(draw(LABELS[label], random)), i * SIDE * SIDE);
@@ -39,7 +45,7 @@ async function learn(
   report: (report: TrainingReport) => void,
 ): Promise<void> {
   const epochs = LEARNING_RATES.length;
-  const [drawings, labels] = examples(lessonDrawing, (BATCH * steps) / epochs, seed);
+  const [drawings, labels] = examples(LESSONS, (BATCH * steps) / epochs, seed);
   const start = performance.now();
   const models = compileModels(tf);
   const model = newLearner(seed);
@@ -60,7 +66,7 @@ async function learn(
   const { replayed, reason } = models.explain(model);
   if (!replayed) throw new Error(reason);
 
-  const [exam] = examples(examDrawing, EXAM_DRAWINGS, seed);
+  const [exam] = examples(EXAM, EXAM_DRAWINGS, seed);
   const odds = (model.predict(exam) as tf.Tensor2D).arraySync();
   const right = odds.filter((row, i) => answerOf(row) === LABELS[i % LABELS.length]).length;
   report({ right, unseen: EXAM_DRAWINGS, milliseconds });
@@ -71,7 +77,7 @@ const stepContest = (seed: number): Contest => ({
   setUp(runner) {
     const model = newLearner(seed);
     const explain = setReplays(runner, model);
-    const batch = examples(lessonDrawing, BATCH, seed);
+    const batch = examples(LESSONS, BATCH, seed);
     // Evaluation has no dropout, so the runners should agree on it.
     const firstLoss = (model.evaluate(...batch) as tf.Scalar).dataSync();
     return {

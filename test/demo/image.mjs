@@ -61,6 +61,18 @@ export function testImage(open, browserName) {
     assert.deepEqual(channels, ['10.0 ± 0.0', '200.0 ± 0.0', '77.0 ± 0.0']);
   });
 
+  it('marks the mean of pure white within its track', async () => {
+    const demo = open();
+    await choose(
+      demo,
+      'white.png',
+      png(2, 2, () => [255, 255, 255]),
+    );
+    await demo.waitFor('#image-status', /white.*Measured/);
+    const [band, track] = [await demo.box('#image .band'), await demo.box('#image .track')];
+    assert.ok(band.width > 1 && Math.abs(band.right - track.right) < 0.5, `${band.right}`);
+  });
+
   it('measures every pixel of a large picture, and times a smaller copy', async () => {
     const demo = open();
     // A chequerboard, which scaling would blur, and two white pixels in different tiles.

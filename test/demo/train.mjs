@@ -24,6 +24,12 @@ const DRAWINGS = [
   ['other', '100,100 300,104'],
   ['other', '100,220 260,60'],
   ['other', '60,200 100,80 140,200 180,80 220,200 260,80'],
+  // Z, A, E, S and a heart.
+  ['other', '120,60 262,56 124,204 270,200'],
+  ['other', '130,220 198,50 262,222', '156,156 240,152'],
+  ['other', '250,50 140,54 144,210 256,206', '142,130 232,128'],
+  ['other', '245,70 205,50 160,66 158,104 200,128 242,152 244,192 200,212 152,194'],
+  ['other', '200,105 178,68 142,62 120,94 134,142 200,216 264,144 280,96 258,62 222,68 200,105'],
 ];
 
 const guessOf = (label) =>
@@ -66,6 +72,7 @@ export function testTrain(open, browserName) {
 
     await demo.waitFor('#train-status', /timing|failed/);
     await demo.waitFor('#train-start', /again/);
+    await demo.waitFor('#train-guess', guessOf('star'));
     const statuses = await page.evaluate('[...statuses]');
     const status = statuses.pop();
     assert.ok(/^Trained in .* gets (\d+) of 600 test/.exec(status)?.[1] > 570, status);
