@@ -163,6 +163,21 @@ test('key columns come in every form', () => {
   assert.deepEqual(groupBy('count', truths, truths).keys, [true, false]);
 });
 
+test('very many keys, some of them missing, keep the order of their first rows', () => {
+  for (const distinct of [2 ** 15 - 1, 2 ** 15 + 1, 200_000]) {
+    const keys = Array.from({ length: 600_000 }, (_, row) =>
+      row % 7 === 3 && row > 5000 ? null : (((row * 7919) % 1_000_003) % distinct) * 1000,
+    );
+    const counts = new Map();
+    for (const key of keys) if (key !== null) counts.set(key, (counts.get(key) ?? 0) + 1);
+    for (const column of [keys, arrow.vectorFromArray(keys, new arrow.Int32())]) {
+      const result = groupBy('count', new Float32Array(keys.length), column);
+      assert.deepEqual(result.keys, [...counts.keys()]);
+      assert.deepEqual(values(result), [...counts.values()]);
+    }
+  }
+});
+
 test('count takes values of any kind', () => {
   const text = picks(['a', '', 'b', null], 30, 1);
   const keys = picks([1, 2, 3], 30, 2);

@@ -130,6 +130,15 @@ groupBy('mean', floats, [0, 1], { groups: 2 }).keys;
 groupBy('mean', floats, ['AA'], { groups: 2 });
 // @ts-expect-error
 groupBy('mean', floats, ['AA'], { correction: 1 });
+const summary = groupBy(['median', 'count'], floats, [['AA'], new Int16Array(1)]);
+export const medians: Float32Array = summary.median.data;
+export const pairs: [string, number][] = summary.keys;
+// @ts-expect-error It was not asked for.
+summary.mean;
+// @ts-expect-error A quantile needs `q`.
+groupBy('quantile', floats, ['AA']);
+export const latest: number = reduce('max', [new Date(), null]).value;
+export const days: Date[] = groupBy('count', ['AA'], [new Date()]).keys;
 export const sketch = new Accumulator('quantile', { q: [0.5, 0.99] });
 
 export function byDtype(input: Input): Float64Array | BigInt64Array | undefined {
