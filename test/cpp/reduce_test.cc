@@ -437,6 +437,22 @@ TEST(Reduce, AGapOrMaskHidesNoOverflow) {
   }
 }
 
+TEST(Reduce, ANanMadeOfOverflowsIsNotTakenForAGap) {
+  for (const auto& [shape, axes] :
+       {Case{{8, 256}, 0b10}, Case{{8, 4096}, 0b10}, Case{{256, 64}, 0b01}}) {
+    for (const double gap : {double{NAN}, -double{NAN}}) {
+      const size_t step = axes == 0b01 ? shape[1] : 1;
+      Values input(Count(shape), 1);
+      input.back() = gap;
+      for (size_t i = 0; i < 256; ++i) input[i * step] = i < 128 ? 0x1p127 : -0x1p127;
+      const Reduction reduction = {kSum, kFloat32, shape, {axes}};
+      const Values sums = RunReduction(reduction, input);
+      EXPECT_TRUE(std::isfinite(sums.front()));
+      EXPECT_TRUE(std::isnan(sums.back()));
+    }
+  }
+}
+
 TEST(Reduce, IndicesAlongRowsFindTheFirstOfTiesAtEveryPosition) {
   for (const size_t run : {8, 21, 28, 32, 33, 70}) {
     for (const double other : {double{NAN}, -1.0}) {

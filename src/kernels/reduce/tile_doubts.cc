@@ -6,6 +6,7 @@
 // `rescuing` loops, and then it keeps their results for the doubtful outputs alone.
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cmath>
 #include <numbers>
 #include <span>
@@ -81,6 +82,25 @@ size_t CountNonFinite(std::span<const double> totals) {
   return static_cast<size_t>(FoldQuad<int32_t>([](I32x4 a, I32x4 b) { return a + b; }, counts));
 }
 
+// The top word of a sum of float32 that can only be a gap passed on from its terms. Processors pass
+// an operand's NaN on as it is, and give every NaN that they make the same sign. On x86 that sign
+// is the opposite of the one that JavaScript's NaN has.
+int32_t TopOfGap() {
+  const volatile float above = INFINITY, below = -INFINITY;
+  return static_cast<int32_t>(std::signbit(above + below) ? 0x7ff80000 : 0xfff80000);
+}
+
+bool AreFiniteOrGaps(std::span<const double> totals) {
+  const I32x4 exponent = Pinned(0x7ff00000), gap = Splat(TopOfGap());
+  I32x4 others = Splat(0);
+  LANEFOLD_NO_UNROLL
+  for (size_t i = 0; i < totals.size(); i += 4) {
+    const I32x4 tops = Odds(BitCast<I32x4>(Load(&totals[i])), BitCast<I32x4>(Load(&totals[i + 2])));
+    others = others | AndNot((tops & exponent) == exponent, tops == gap);
+  }
+  return !AnyBitSet(others);
+}
+
 // Whether doubling the elements of a rescue multiplies the output of `op` by 4, not by 2.
 bool IsQuadratic(const ReduceOpRow& op) {
   return (op.term == TermRule::kSquare || op.merge == MergeRule::kMoments) &&
@@ -145,6 +165,8 @@ bool Tile::MayHaveOverflowed(const Block& block, size_t readable, size_t units,
     if (dtype == DType::kFloat64 && HoldsHuge(totals, kHugeTotal)) return true;
     const size_t count = CountNonFinite(totals);
     if (std::exchange(non_finite_totals, count) == count) return false;
+    if (dtype == DType::kFloat32 && kernel_.center == nullptr && AreFiniteOrGaps(totals))
+      return false;
   }
 
   const size_t size = SizeOf(dtype);
@@ -181,6 +203,9 @@ bool Tile::RowsMayHaveOverflowed(const Block& block) const {
   const DType dtype = kernel_.input_type;
   const size_t size = SizeOf(dtype);
   const bool skips_nan = RowOf(reduction_.op).skips_nan();
+  const bool shows_gaps = dtype == DType::kFloat32 && kernel_.center == nullptr &&
+                          RowOf(reduction_.op).last_step != LastStep::kLogarithm;
+  const int32_t gap = TopOfGap();
   std::array<Sums, 4> sums{};
   for (size_t i = 0; i < layout_->outputs; ++i) {
     if (block.accumulators != nullptr && i % 4 == 0) sums = SumsOfUnit(block.accumulators, i / 4);
@@ -188,7 +213,8 @@ bool Tile::RowsMayHaveOverflowed(const Block& block) const {
     const double result = block.accumulators != nullptr
                               ? sums[i % 4].terms + sums[i % 4].squares
                               : static_cast<const float*>(block.destination.outputs)[i];
-    if (std::isfinite(result)) continue;
+    if (std::isfinite(result) || (shows_gaps && std::bit_cast<int64_t>(result) >> 32 == gap))
+      continue;
     const std::byte* at = block.input + block.starts[i];
     const std::byte* sample = at + block.rows[0].offset;
     if (!(skips_nan && std::isnan(result)) &&
