@@ -1,10 +1,11 @@
 // covariance and correlation, of two columns or of each pair of a table's.
-import { checkOptions, parseCorrection } from '../common/options.js';
+import { checkOptions, describe, parseCorrection } from '../common/options.js';
 import { show } from '../common/shapes.js';
+import { isArrowColumn } from './arrow.js';
 import { newResult, withValue } from './dtypes.js';
 import { engineFor } from './engine.js';
 import { type ProductType, productType } from './inner.js';
-import { parseTensor, withWhere } from './tensor.js';
+import { isWholeTable, parseTensor, withWhere } from './tensor.js';
 import type { DType, DTypeOf, Input, RealType, Result, Single } from './types.js';
 import { relaid, type Tensor } from './view.js';
 
@@ -38,11 +39,19 @@ const transposed = (table: Tensor): Tensor =>
     strides: [strides[1], strides[0]],
   }));
 
-function checkShapes(who: string, x: Tensor, y?: Tensor): void {
+function refuseColumns(who: string, table: unknown): void {
+  if (!isWholeTable(table) && !(Array.isArray(table) && isArrowColumn(table[0]))) return;
+  throw new TypeError(
+    `${who}: got a table by its columns. Give two of them, as in ${who}(x, y), or an array of its rows.`,
+  );
+}
+
+function checkShapes(who: string, x: Tensor, y: Tensor | undefined, second: unknown): void {
   if (y ? x.shape.length === 1 && show(x.shape) === show(y.shape) : x.shape.length === 2) return;
   const given = y ? `shapes ${show(x.shape)} and ${show(y.shape)}` : `shape ${show(x.shape)}`;
+  const other = !y && x.shape.length === 1 ? ` and then ${describe(second)}` : '';
   throw new RangeError(
-    `${who}: expected two columns of the same length, or one table of [rows, columns], got ${given}`,
+    `${who}: expected two columns of the same length, or one table of [rows, columns], got ${given}${other}`,
   );
 }
 
@@ -50,9 +59,10 @@ function ofPairs(who: 'covariance' | 'correlation'): OfPairs {
   return ((first: Input, second?: Input | CovarianceOptions, third?: CovarianceOptions) => {
     const engine = engineFor(who);
     const hasTwo = isInput(second) || third !== undefined;
+    refuseColumns(who, first);
     const given = parseTensor(who, first);
     const y = hasTwo ? parseTensor(who, second as Input) : undefined;
-    checkShapes(who, given, y);
+    checkShapes(who, given, y, second);
     const options = (hasTwo ? third : (second as CovarianceOptions | undefined)) ?? {};
     checkOptions(who, options, ['correction', 'where']);
     const correction = parseCorrection(who, options.correction);

@@ -36,8 +36,8 @@ export function withGaps(
   if (rounded === undefined) return floats;
   if (!present.data.includes(0)) return integers;
   throw new RangeError(
-    `${who}: part of the result has no value, which needs the NaN of float64, but float64 would round ` +
-      `the ${dtype} ${rounded}. Leave the missing values out, or convert the input to numbers.`,
+    `${who}: part of the result has no value, being missing or of no elements. That needs NaN, but ` +
+      `float64 would round the ${dtype} ${rounded}. Leave that part out, or convert the input to numbers.`,
   );
 }
 

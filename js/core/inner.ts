@@ -19,8 +19,13 @@ function contraction(who: 'inner' | 'cosine') {
   return <const A extends Input, const B extends Input>(
     first: A,
     second: B,
+    options?: undefined,
   ): Result<ProductType<DTypeOf<A>, DTypeOf<B>>> => {
     const engine = engineFor(who);
+    if (typeof options === 'object')
+      throw new TypeError(
+        `${who}: there are no options. It scores whole vectors along the last axes.`,
+      );
     const a = parseNumbers(who, first);
     const b = parseNumbers(who, second);
     const length = a.shape.at(-1);

@@ -116,6 +116,14 @@ function numberColumn(who: string, name: string, given: unknown, rows: number): 
     const ids = idsOf(who, x);
     return { ids, keys: firstRows(ids).map((row) => list[row]) };
   }
+  const { data } = (given ?? {}) as { data?: unknown };
+  if (Array.isArray(data) && data.some((key) => typeof key === 'string')) {
+    // Counting reads the layout of any items.
+    const { shape, strides, offset } = parseTensor(`${who}: ${name}`, given as Input, true);
+    checkOneARow(who, name, shape, rows);
+    const list = Array.from({ length: rows }, (_, row) => data[offset + row * strides[0]]);
+    return numberWith(who, name, list, numberItems);
+  }
   const x = parseTensor(`${who}: ${name}`, given as Input);
   checkOneARow(who, name, x.shape, rows);
   const ids = idsOf(who, x);
@@ -155,7 +163,7 @@ function numberColumns(who: string, columns: readonly unknown[], rows: number): 
 
 /** No key is an object other than a Date, so a list that begins with a column is a list of columns. */
 function isListOfColumns(given: unknown): given is readonly unknown[] {
-  const first: unknown = Array.isArray(given) ? given[0] : undefined;
+  const first: unknown = Array.isArray(given) ? given.find((key) => key != null) : undefined;
   return (
     typeof first === 'object' &&
     first !== null &&

@@ -149,7 +149,15 @@ export function parsePresence(who: string, array: List): Tensor {
   const { length } = rows[0];
   const present = allocate(who, 'bool', rows.length * length);
   for (let r = 0, at = 0; r < rows.length; r++) {
-    for (let i = 0; i < length; i++, at++) present[at] = rows[r][i] == null ? 0 : 1;
+    for (let i = 0; i < length; i++, at++) {
+      const item = rows[r][i];
+      if (typeof item === 'object' && isList(item)) {
+        throw new RangeError(
+          `${who}: the array is ragged: ${pathTo(at, shape)} is a list, but ${pathTo(0, shape)} is not`,
+        );
+      }
+      present[at] = item == null ? 0 : 1;
+    }
   }
   return denseTensor(present, 'bool', shape, present);
 }

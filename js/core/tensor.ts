@@ -9,6 +9,10 @@ import { parseShaped } from './shaped.js';
 import type { DType, Input } from './types.js';
 import { broadcast, type Tensor } from './view.js';
 
+/** Whether `input` is a table of Arrow's or Arquero's. */
+export const isWholeTable = (input: unknown): boolean =>
+  typeof input === 'object' && input !== null && 'numRows' in input && !('shape' in input);
+
 /** With `onlyCounts` the values may be of any kind, and the tensor only tells which are missing. */
 export function parseTensor(who: string, input: Input, onlyCounts = false): Tensor {
   const array = parseArray(who, input, onlyCounts);
@@ -17,7 +21,7 @@ export function parseTensor(who: string, input: Input, onlyCounts = false): Tens
   if (isArrowColumn(input)) return (onlyCounts ? parseArrowPresence : parseArrow)(who, input);
   if (isListLike(input)) return parseTensor(who, [...input] as Input, onlyCounts);
   const isObject = typeof input === 'object' && input !== null;
-  if (isObject && 'numRows' in input && !('shape' in input))
+  if (isWholeTable(input))
     throw new TypeError(`${who}: got a whole table. Give one of its columns.`);
   if (isObject && ('data' in input || 'shape' in input))
     return parseShaped(who, input as object, onlyCounts);

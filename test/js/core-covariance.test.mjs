@@ -214,9 +214,25 @@ test('Arrow chunks, held inputs and dates give the bits of plain arrays', () => 
   held.dispose();
 });
 
+test('a view of columns is the table of their rows', () => {
+  const columns = [
+    [1, 5, null, 2],
+    [3, 4, 9, 0],
+    [7, 1, 2, 2],
+  ];
+  const rows = columns[0].map((_, row) => columns.map((column) => column[row]));
+  assert.deepEqual(
+    covariance({ data: columns, shape: [4, 3], fortranOrder: true }),
+    covariance(rows),
+  );
+});
+
 test('mistakes are named', () => {
   for (const [call, message] of [
     [() => correlation([1, 2]), /correlation: expected two columns .* got shape \[2\]/],
+    [() => correlation([1, 2], new Set([1, 2])), /got shape \[2\] and then a Set/],
+    [() => covariance(arrow.tableFromArrays({ a: [1], b: [2] })), /a table by its columns/],
+    [() => covariance([arrow.vectorFromArray([1])]), /a table by its columns/],
     [() => correlation([1, 2], [1]), /got shapes \[2\] and \[1\]/],
     [() => covariance([[1]], [[1]]), /got shapes \[1, 1\] and \[1, 1\]/],
     [() => covariance([1], undefined, {}), /expected an array/],

@@ -238,6 +238,8 @@ test('groupBy names what is wrong', () => {
     [() => groupBy(['mean', 'median'], x, text, { q: 0.5 }), /unknown option "q"/],
     [() => groupBy(['mean', 'mode'], x, text), /unknown op "mode"/],
     [() => groupBy(['count', 'mean'], text, text), /\[0\] must be a number, got "a"/],
+    [() => groupBy('mean', x, [undefined, text]), /keys\[0\]: expected an array/],
+    [() => groupBy('count', [null, [1, 2], [3, 4]], text), /ragged: \[1\] is a list/],
     [() => groupBy('mean', x, [text, ['a']]), /keys\[1\] must have shape \[3\]/],
     [() => groupBy('mean', x, [text, 'sex']), /keys\[1\]: expected an array/],
     [() => groupBy('mean', x, [text, [1, {}, 2]]), /keys\[1\]\[1\] must be text/],
@@ -266,4 +268,13 @@ test('a long plain array, which is read in place, gives what its copy gives', ()
   for (const x of [whole, gaps])
     assert.deepEqual(answers(x), answers({ data: x, shape: [x.length] }));
   assert.throws(() => groupBy('sum', [...gaps, '7'], []), /\[70001\] must be a number, got "7"/);
+});
+
+test('text in a tensor or a view can be the keys', () => {
+  const expected = groupBy('sum', [1, 2, 4], ['a', 'b', 'a']);
+  for (const keys of [
+    { data: ['a', 'b', 'a'], dims: [3], type: 'string' },
+    { data: ['x', 'a', 'x', 'b', 'x', 'a'], shape: [3], strides: [2], offset: 1 },
+  ])
+    assert.deepEqual(groupBy('sum', [1, 2, 4], keys), expected);
 });

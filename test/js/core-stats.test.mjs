@@ -382,6 +382,7 @@ test('mistakes are named', () => {
     ],
     [() => groupBy('sum', [1], [0], { groups: -1 }), /groups must be a whole number/],
     [() => groupBy('sum', [1], [0], { groups: 2 ** 40 }), /above the limit of 134217728/],
+    [() => inner([1, 2], [1, 2], { where: [1, 0] }), /inner: there are no options/],
     [() => groupBy('sum', [1, 2], ['a']), /keys must have shape \[2\]/],
     [() => groupBy('sum', [1, 2], ['a', ['b']]), /keys\[1\] must be text, .* got an Array/],
     [() => groupBy('sum', [1]), /keys: expected an array/],
