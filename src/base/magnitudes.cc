@@ -118,4 +118,8 @@ bool HoldsNan(std::span<const double> values) { return AnyNan(values); }
 bool HoldsInfinity(std::span<const float> values) { return AnyInfinity(values); }
 bool HoldsInfinity(std::span<const double> values) { return AnyInfinity(values); }
 
+bool HoldsNonFinite(std::span<const float> values) {
+  return AnyTopIn(values, 0x7f80, 0x8000, Splat(-1).raw);
+}
+
 }  // namespace lanefold

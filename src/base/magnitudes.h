@@ -22,6 +22,8 @@ bool HoldsNan(std::span<const double> values);
 bool HoldsInfinity(std::span<const float> values);
 bool HoldsInfinity(std::span<const double> values);
 
+bool HoldsNonFinite(std::span<const float> values);
+
 // Moves the argument of an exponential, which is not positive, away from zero. An argument that
 // near zero gives 1 in any case, but its powers would be denormals, which processors multiply
 // slowly. NaN stays NaN.

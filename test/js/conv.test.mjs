@@ -262,3 +262,38 @@ test("'same' padding in 3-D is never negative", () => {
   const x = tf.reshape([1, 2, 3, 4], [1, 1, 1, 4, 1]);
   assert.deepEqual(values(tf.conv3d(x, tf.ones([1, 1, 1, 1, 1]), 2, 'same')), [1, 3]);
 });
+
+test("an infinite weight reaches only its own positions of the input's gradient", () => {
+  for (const [side, taps, channels] of [
+    [2, 2, 1],
+    [20, 2, 32],
+    [24, 3, 32],
+    [30, 9, 16],
+  ]) {
+    const extent = side + taps - 1;
+    const shape = [2, extent, extent, channels];
+    const dy = tf.ones([2, side, side, channels]);
+    const corner = tf.pad(
+      tf.fill([1, 1, 1, 1], Infinity),
+      [
+        [0, taps - 1],
+        [0, taps - 1],
+        [0, 0],
+        [0, 0],
+      ],
+      1,
+    );
+    const attrs = { strides: 1, pad: 'valid', dilations: 1, inputShape: shape };
+    for (const dx of [
+      tf.conv2dTranspose(dy, corner.tile([1, 1, channels, channels]), shape, 1, 'valid'),
+      kernel(
+        'DepthwiseConv2dNativeBackpropInput',
+        { dy, filter: corner.tile([1, 1, channels, 1]) },
+        attrs,
+      ),
+    ]) {
+      assert.deepEqual(values(dx.isInf().sum()), [dy.size]);
+      assert.deepEqual(values(dx.isNaN().sum()), [0]);
+    }
+  }
+});

@@ -1,4 +1,5 @@
 import {
+  backend_util,
   type ConcatAttrs,
   type PackAttrs,
   type SplitVAttrs,
@@ -51,8 +52,10 @@ const concat: NativeKernel<Tensors, ConcatAttrs> = {
     joined[axis] = 0;
     for (const { shape } of inputs) {
       if (shape.length !== first.length || !shape.every(fits)) {
-        throw new Error(
-          `Concat: shapes ${show(first)} and ${show(shape)} must differ only along axis ${axis}`,
+        // This throws, in TF.js's words. It is too slow to call for shapes that fit.
+        backend_util.assertParamsConsistent(
+          Array.from(inputs, (input) => input.shape),
+          axis,
         );
       }
       joined[axis] += shape[axis];

@@ -182,15 +182,23 @@ bool ConvInputGradientCommand::Check() const {
 uint64_t ConvInputGradientCommand::ScratchBytes(size_t threads) const {
   if (input_gradient.size == 0) return 0;
   const ConvShape shape = ConvShape::Of(input_gradient, filter, window, output_gradient);
-  if (tile_side != 1) return TiledLayer(shape, tile_side).ScratchBytes(threads);
-  if (SuitsScatter(shape)) return conv::ScatterScratchBytes(shape);
-  return matmul::ScratchBytes(input_gradient.size, shape.InputGradientDepth());
+  const uint64_t scattering = conv::ScatterScratchBytes(shape);
+  if (tile_side != 1)
+    return std::max(scattering, TiledLayer(shape, tile_side).ScratchBytes(threads));
+  if (SuitsScatter(shape)) return scattering;
+  return std::max(scattering,
+                  matmul::ScratchBytes(input_gradient.size, shape.InputGradientDepth()));
 }
 
 void ConvInputGradientCommand::Run(const Context& context) const {
   const ConvShape shape = ConvShape::Of(input_gradient, filter, window, output_gradient);
   const Machine machine = Machine::Of(context);
   const Epilogue nothing;
+  if ((tile_side == 1 && SuitsScatter(shape)) ||
+      conv::MustScatter(shape, {filter.data(), filter.size})) {
+    return conv::ScatterGradient(shape, output_gradient.data(), filter.data(),
+                                 input_gradient.data(), context);
+  }
   if (tile_side != 1) {
     const Phase phase(shape, 0);
     const auto panels = [&](Range columns, Range chain, float* buffer) {
@@ -203,9 +211,6 @@ void ConvInputGradientCommand::Run(const Context& context) const {
                  context)) {
       return;
     }
-  } else if (SuitsScatter(shape)) {
-    return conv::ScatterGradient(shape, output_gradient.data(), filter.data(),
-                                 input_gradient.data(), context);
   }
   const Job job = {.products = PhaseCount(shape.window),
                    .rows = shape.batch * Phase(shape, 0).window().output_pixels(),

@@ -1,11 +1,13 @@
 #include "src/kernels/conv/scatter.h"
 
 #include <algorithm>
+#include <cmath>
 #include <cstring>
 #include <limits>
 
 #include "src/base/f64x4.h"
 #include "src/base/inner_loop.h"
+#include "src/base/magnitudes.h"
 #include "src/kernels/conv/patches.h"
 #include "src/kernels/matmul/matmul.h"
 
@@ -124,6 +126,10 @@ float ScatterTime(const ConvShape& shape) {
   const float pixel = 2.5f * runs + (product + 0.2f) * (taps * channels + 3);
   return pixel * static_cast<float>(window.output_pixels()) +
          0.1f * channels * static_cast<float>(window.input_pixels());
+}
+
+bool MustScatter(const ConvShape& shape, std::span<const float> filter) {
+  return std::isfinite(ScatterTime(shape)) && HoldsNonFinite(filter);
 }
 
 uint64_t ScatterScratchBytes(const ConvShape& shape) {

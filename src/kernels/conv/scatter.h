@@ -6,6 +6,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <span>
 
 #include "src/base/tensor.h"
 #include "src/kernels/conv/conv.h"
@@ -15,6 +16,10 @@ namespace lanefold::conv {
 // Returns about how many nanoseconds one image takes, to weigh against another method. It is
 // infinite for a shape that the functions below do not take. The input must not be empty.
 float ScatterTime(const ConvShape& shape);
+
+// Gathering multiplies zeros from beyond the output's gradient, which a weight that is not finite
+// would turn into NaN. Such a filter is scattered however long that takes.
+bool MustScatter(const ConvShape& shape, std::span<const float> filter);
 
 uint64_t ScatterScratchBytes(const ConvShape& shape);
 

@@ -412,14 +412,13 @@ bool DepthwiseInputGradientCommand::Check() const {
 
 uint64_t DepthwiseInputGradientCommand::ScratchBytes(size_t /*threads*/) const {
   const DepthwiseShape shape = DepthwiseShape::Of(input_gradient, filter, window, output_gradient);
-  return input_gradient.size > 0 && depthwise::SuitsScatter(shape)
-             ? conv::ScatterScratchBytes(depthwise::AsGroups(shape))
-             : 0;
+  return input_gradient.size > 0 ? conv::ScatterScratchBytes(depthwise::AsGroups(shape)) : 0;
 }
 
 void DepthwiseInputGradientCommand::Run(const Context& context) const {
   const DepthwiseShape shape = DepthwiseShape::Of(input_gradient, filter, window, output_gradient);
-  if (depthwise::SuitsScatter(shape)) {
+  if (depthwise::SuitsScatter(shape) ||
+      conv::MustScatter(depthwise::AsGroups(shape), {filter.data(), filter.size})) {
     return conv::ScatterGradient(depthwise::AsGroups(shape), output_gradient.data(), filter.data(),
                                  input_gradient.data(), context);
   }
