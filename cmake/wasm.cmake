@@ -17,9 +17,10 @@ endfunction()
 if(LANEFOLD_OPTIMIZE STREQUAL "-O3")
   lanefold_optimize(-O2 src/kernels/reduce/*.cc src/kernels/scan/*.cc src/core/*.cc src/*_float64.cc)
   lanefold_optimize(-O2 src/kernels/image/*.cc src/kernels/pool/*.cc src/kernels/search/*.cc
-                    src/kernels/segment/*.cc)
+                    src/kernels/segment/*.cc src/kernels/sort/*.cc)
   lanefold_optimize(-Os src/kernels/pool/walk.cc src/kernels/segment/sparse.cc
-                    src/kernels/segment/totals.cc)
+                    src/kernels/segment/totals.cc src/kernels/sort/topk.cc
+                    src/kernels/reduce/tile_doubts.cc wasm/backend/program.cc)
   lanefold_optimize(-Os wasm/core/*.cc src/core/stats/*.cc src/core/input.cc src/core/reduction.cc
                     src/core/along_axis.cc src/core/tiling.cc src/core/*reducer.cc)
   # These set up the loops of products and convolutions, or pack their operands.
@@ -33,7 +34,7 @@ if(LANEFOLD_OPTIMIZE STREQUAL "-O3")
                     src/kernels/matmul/strip.cc src/kernels/winograd/filter.cc
                     src/kernels/winograd/inputs.cc)
   lanefold_optimize(-Oz src/core/dialects/*.cc src/core/stream.cc wasm/core/dialects.cc
-                    src/commands/planner/*.cc)
+                    src/commands/planner/*.cc wasm/backend/explain.cc)
 endif()
 
 # Makes a binary small. Binaryen merges the templates that came out identical, and sorts the rest by

@@ -56,7 +56,7 @@ void Bisect(const void* items, size_t length, std::span<const double> bounds, in
 double BoundBelow(double value) {
   if (value != value) return std::numeric_limits<double>::infinity();
   if (value > 0x1p200) return 0x1p200;
-  return value - (std::abs(value) * 0x1p-40 + 0x1p-200) + (value - value);
+  return value - (std::abs(value) * 0x1p-40 + 0x1p-200) + 0 * value;
 }
 
 // Calls `add(place, i)` for each number i of some rows that has a bin, unless one is negative.

@@ -135,8 +135,8 @@ export const medians: Float32Array = summary.median.data;
 export const pairs: [string, number][] = summary.keys;
 // @ts-expect-error It was not asked for.
 summary.mean;
-// @ts-expect-error A quantile needs `q`.
-groupBy('quantile', floats, ['AA']);
+// @ts-expect-error Only a quantile takes `q`.
+groupBy('mean', floats, ['AA'], { q: 0.5 });
 export const latest: number = reduce('max', [new Date(), null]).value;
 export const days: Date[] = groupBy('count', ['AA'], [new Date()]).keys;
 export const sketch = new Accumulator('quantile', { q: [0.5, 0.99] });
