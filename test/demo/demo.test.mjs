@@ -151,7 +151,7 @@ function testWholePage(open, browserName) {
   it('has snippets that run as they are, with only what it says to install', async () => {
     const demo = open();
     await demo.choose('explore', 'std', '3, 8', [0]);
-    const installed = (await demo.text('#install')).replace(/\.\/(\w+)-\S+/, '$1').split(' ');
+    const installed = (await demo.text('#install')).replace(/\S+\/(\w+)-\S+\.tgz/, '$1').split(' ');
     for (const [id, printed] of [
       ['#setup', /^Tensor\s+3\nlanefold\n$/],
       ['#explore-code', /^lanefold\n$/],
