@@ -50,6 +50,8 @@ const levelWith = (stock: Contender) => ({
   figures: [
     {
       ...ratio(stock, 'lanefold'),
+      // A wrong result may have skipped the work.
+      of: bestPeer([stock], 'lanefold').of,
       goal: {
         text: '0.9×, or 0.8× under 10 µs',
         isMet: (speed, { lanefold }) => speed >= ((lanefold?.milliseconds ?? 0) < 0.01 ? 0.8 : 0.9),
