@@ -117,15 +117,14 @@ function numberColumn(who: string, name: string, given: unknown, rows: number): 
     return { ids, keys: firstRows(ids).map((row) => list[row]) };
   }
   const { data } = (given ?? {}) as { data?: unknown };
-  if (Array.isArray(data) && data.some((key) => typeof key === 'string')) {
-    // Counting reads the layout of any items.
-    const { shape, strides, offset } = parseTensor(`${who}: ${name}`, given as Input, true);
-    checkOneARow(who, name, shape, rows);
-    const list = Array.from({ length: rows }, (_, row) => data[offset + row * strides[0]]);
+  const isText = Array.isArray(data) && data.some((key) => typeof key === 'string');
+  // Counting reads the layout of any items.
+  const x = parseTensor(`${who}: ${name}`, given as Input, isText);
+  checkOneARow(who, name, x.shape, rows);
+  if (isText) {
+    const list = Array.from({ length: rows }, (_, row) => data[x.offset + row * x.strides[0]]);
     return numberWith(who, name, list, numberItems);
   }
-  const x = parseTensor(`${who}: ${name}`, given as Input);
-  checkOneARow(who, name, x.shape, rows);
   const ids = idsOf(who, x);
   return { ids, keys: keysAt(who, x, firstRows(ids)) };
 }

@@ -122,4 +122,8 @@ bool HoldsNonFinite(std::span<const float> values) {
   return AnyTopIn(values, 0x7f80, 0x8000, Splat(-1).raw);
 }
 
+bool HoldsNonFinite(std::span<const double> values) {
+  return AnyTopIn(values, 0x7ff0, 0x8000, wasm_i32x4_make(0, -1, 0, -1));
+}
+
 }  // namespace lanefold

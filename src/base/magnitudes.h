@@ -23,6 +23,7 @@ bool HoldsInfinity(std::span<const float> values);
 bool HoldsInfinity(std::span<const double> values);
 
 bool HoldsNonFinite(std::span<const float> values);
+bool HoldsNonFinite(std::span<const double> values);
 
 // Moves the argument of an exponential, which is not positive, away from zero. An argument that
 // near zero gives 1 in any case, but its powers would be denormals, which processors multiply

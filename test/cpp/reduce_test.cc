@@ -153,6 +153,7 @@ TEST(Magnitudes, FindOneValueAtEveryPosition) {
           const Guarded<T> values(std::vector<T>(size, static_cast<T>(-1.999)));
           values[at] = value;
           const std::span<const T> all(values.data(), size);
+          EXPECT_EQ(HoldsNonFinite(all), !std::isfinite(value));
           return std::string(HoldsHuge(all, 0x1p100) ? "huge" : "") +
                  (HoldsTiny(all, 0x1p-30) ? "tiny" : "") + (HoldsNan(all) ? "nan" : "") +
                  (HoldsInfinity(all) ? "infinity" : "");

@@ -123,10 +123,7 @@ struct Tiles {
       a.AddSquares(x, pool);
       b.AddSquares(y, pool);
     }
-    if (!is_cosine) {
-      const std::span<const double> all(scores, pairs);
-      return HoldsNan(all) || HoldsInfinity(all);
-    }
+    if (!is_cosine) return HoldsNonFinite(std::span<const double>(scores, pairs));
 
     const double least = is_scaled ? 0 : type == DType::kFloat32 ? 0x1p-80 : 0x1p-900;
     const bool doubts_a = a.FindLengths(least);

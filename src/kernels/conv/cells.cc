@@ -238,8 +238,8 @@ bool ConvolveByCells(const ConvShape& shape, const float* input, const float* fi
   const size_t depth = shape.OutputDepth();
   const size_t width = shape.out_channels;
   const std::span weights(filter, depth * width);
-  if (shape.window.input_pixels() == 0 || depth == 0 || depth > kSegment || HoldsNan(weights) ||
-      HoldsInfinity(weights)) {
+  if (shape.window.input_pixels() == 0 || depth == 0 || depth > kSegment ||
+      HoldsNonFinite(weights)) {
     return false;
   }
   const Boxes boxes(shape);

@@ -107,15 +107,4 @@ void ListNonzeros(const Rows& rows, size_t count, SparsePair* pairs) {
   }
 }
 
-bool IsFinite(const float* panel, size_t depth) {
-  // A sum that merely overflows gives a false alarm, which costs only time.
-  F32x4 sums[kPanelColumns / 4] = {};
-  LANEFOLD_NO_UNROLL
-  for (; depth > 0; --depth, panel += kPanelColumns) {
-    for (size_t j = 0; j < 4; ++j) sums[j] = sums[j] + Load(Opaque(panel) + 4 * j);
-  }
-  const F32x4 zeros = ((sums[0] + sums[1]) + (sums[2] + sums[3])) * Splat(0.0f);
-  return !AnyBitSet(zeros != Splat(0.0f));
-}
-
 }  // namespace lanefold::matmul

@@ -19,7 +19,4 @@ bool SuitsSkipping(const Loops& loops, const Rows& rows, size_t count, size_t de
 // Fills one pair for every two of `count` rows.
 void ListNonzeros(const Rows& rows, size_t count, SparsePair* pairs);
 
-// Whether a full panel of `depth` has no NaN or infinity, which a zero must not skip.
-bool IsFinite(const float* panel, size_t depth);
-
 }  // namespace lanefold::matmul

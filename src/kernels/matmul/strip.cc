@@ -1,6 +1,7 @@
 #include "src/kernels/matmul/strip.h"
 
 #include "src/base/inner_loop.h"
+#include "src/base/magnitudes.h"
 
 namespace lanefold::matmul {
 namespace {
@@ -114,7 +115,9 @@ void Strip::MultiplyRow(Range columns, Range chain, const Lines& weights) {
 
 void Strip::MultiplyPanel(Range columns, Range chain, const float* weights) {
   PreparePanel(columns, chain, weights);
-  if (skips_zeros_ && columns.size == kPanelColumns && IsFinite(weights, chain.size))
+  // A zero must not skip a NaN or an infinity.
+  if (skips_zeros_ && columns.size == kPanelColumns &&
+      !HoldsNonFinite({weights, chain.size * kPanelColumns}))
     return loops_.multiply_sparse(panel_, pairs_);
   if (!takes_dots_ || chain.size < kLeastDotRun * panel_.rows.runs) return loops_.multiply(panel_);
 

@@ -90,6 +90,11 @@ int32_t TopOfGap() {
   return static_cast<int32_t>(std::signbit(above + below) ? 0x7ff80000 : 0xfff80000);
 }
 
+// The sums of float64 and of deviations also subtract, which may change the sign of a gap's NaN.
+bool PassesGapsOn(const ReduceKernel& kernel) {
+  return kernel.input_type == DType::kFloat32 && kernel.center == nullptr;
+}
+
 bool AreFiniteOrGaps(std::span<const double> totals) {
   const I32x4 exponent = Pinned(0x7ff00000), gap = Splat(TopOfGap());
   I32x4 others = Splat(0);
@@ -165,8 +170,7 @@ bool Tile::MayHaveOverflowed(const Block& block, size_t readable, size_t units,
     if (dtype == DType::kFloat64 && HoldsHuge(totals, kHugeTotal)) return true;
     const size_t count = CountNonFinite(totals);
     if (std::exchange(non_finite_totals, count) == count) return false;
-    if (dtype == DType::kFloat32 && kernel_.center == nullptr && AreFiniteOrGaps(totals))
-      return false;
+    if (PassesGapsOn(kernel_) && AreFiniteOrGaps(totals)) return false;
   }
 
   const size_t size = SizeOf(dtype);
@@ -203,8 +207,8 @@ bool Tile::RowsMayHaveOverflowed(const Block& block) const {
   const DType dtype = kernel_.input_type;
   const size_t size = SizeOf(dtype);
   const bool skips_nan = RowOf(reduction_.op).skips_nan();
-  const bool shows_gaps = dtype == DType::kFloat32 && kernel_.center == nullptr &&
-                          RowOf(reduction_.op).last_step != LastStep::kLogarithm;
+  const bool shows_gaps =
+      PassesGapsOn(kernel_) && RowOf(reduction_.op).last_step != LastStep::kLogarithm;
   const int32_t gap = TopOfGap();
   std::array<Sums, 4> sums{};
   for (size_t i = 0; i < layout_->outputs; ++i) {
