@@ -440,12 +440,14 @@ TEST(Reduce, AGapOrMaskHidesNoOverflow) {
 
 TEST(Reduce, ANanMadeOfOverflowsIsNotTakenForAGap) {
   for (const auto& [shape, axes] :
-       {Case{{8, 256}, 0b10}, Case{{8, 4096}, 0b10}, Case{{256, 64}, 0b01}}) {
+       {Case{{8, 256}, 0b10}, Case{{8, 4096}, 0b10}, Case{{256, 64}, 0b01}, Case{{101, 16}, 0b10},
+        Case{{16, 70}, 0b01}}) {
     for (const double gap : {double{NAN}, -double{NAN}}) {
       const size_t step = axes == 0b01 ? shape[1] : 1;
       Values input(Count(shape), 1);
       input.back() = gap;
-      for (size_t i = 0; i < 256; ++i) input[i * step] = i < 128 ? 0x1p127 : -0x1p127;
+      const size_t half = std::min<size_t>(shape[axes == 0b01 ? 0 : 1] / 2, 128);
+      for (size_t i = 0; i < 2 * half; ++i) input[i * step] = i < half ? 0x1p127 : -0x1p127;
       const Reduction reduction = {kSum, kFloat32, shape, {axes}};
       const Values sums = RunReduction(reduction, input);
       EXPECT_TRUE(std::isfinite(sums.front()));

@@ -164,6 +164,8 @@ struct ReduceKernel {
   size_t max_run_by_lane;
   // The longest run that `dense_rows` takes.
   size_t max_dense_run;
+  // The rows that `wide_columns` reads at once.
+  size_t rows_per_band;
 
   // Loops that merge a block into the accumulators. Every kernel has `columns`, `long_rows` and,
   // if it has 4 lanes, `rows_by_lane`.

@@ -82,12 +82,14 @@ size_t CountNonFinite(std::span<const double> totals) {
   return static_cast<size_t>(FoldQuad<int32_t>([](I32x4 a, I32x4 b) { return a + b; }, counts));
 }
 
-// The top word of a sum of float32 that can only be a gap passed on from its terms. Processors pass
-// an operand's NaN on as it is, and give every NaN that they make the same sign. On x86 that sign
-// is the opposite of the one that JavaScript's NaN has.
+// The top word of a `T` that sums float32, if it can only be a gap passed on from its terms.
+// Processors pass an operand's NaN on as it is, and give every NaN that they make the same sign. On
+// x86 that sign is the opposite of the one that JavaScript's NaN has.
+template <class T>
 int32_t TopOfGap() {
   const volatile float above = INFINITY, below = -INFINITY;
-  return static_cast<int32_t>(std::signbit(above + below) ? 0x7ff80000 : 0xfff80000);
+  const int32_t nan = sizeof(T) == 4 ? 0x7fc00000 : 0x7ff80000;
+  return std::signbit(above + below) ? nan : nan | INT32_MIN;
 }
 
 // The sums of float64 and of deviations also subtract, which may change the sign of a gap's NaN.
@@ -95,15 +97,22 @@ bool PassesGapsOn(const ReduceKernel& kernel) {
   return kernel.input_type == DType::kFloat32 && kernel.center == nullptr;
 }
 
-bool AreFiniteOrGaps(std::span<const double> totals) {
-  const I32x4 exponent = Pinned(0x7ff00000), gap = Splat(TopOfGap());
-  I32x4 others = Splat(0);
+// There must be at least four sums.
+template <class T>
+bool AreFiniteOrGaps(std::span<const T> sums) {
+  const I32x4 exponent = Pinned(sizeof(T) == 4 ? 0x7f800000 : 0x7ff00000);
+  const I32x4 gap = Splat(TopOfGap<T>());
+  const auto has_others = [&](const T* at) LANEFOLD_INLINE_LAMBDA {
+    I32x4 tops = BitCast<I32x4>(Load(at));
+    if constexpr (sizeof(T) == 8) tops = Odds(tops, BitCast<I32x4>(Load(at + 2)));
+    return AnyBitSet(AndNot((tops & exponent) == exponent, tops == gap));
+  };
+  const T* last = &sums[sums.size() - 4];
   LANEFOLD_NO_UNROLL
-  for (size_t i = 0; i < totals.size(); i += 4) {
-    const I32x4 tops = Odds(BitCast<I32x4>(Load(&totals[i])), BitCast<I32x4>(Load(&totals[i + 2])));
-    others = others | AndNot((tops & exponent) == exponent, tops == gap);
+  for (const T* at = sums.data(); at < last; at += 4) {
+    if (has_others(at)) return false;
   }
-  return !AnyBitSet(others);
+  return !has_others(last);
 }
 
 // Whether doubling the elements of a rescue multiplies the output of `op` by 4, not by 2.
@@ -171,6 +180,10 @@ bool Tile::MayHaveOverflowed(const Block& block, size_t readable, size_t units,
     const size_t count = CountNonFinite(totals);
     if (std::exchange(non_finite_totals, count) == count) return false;
     if (PassesGapsOn(kernel_) && AreFiniteOrGaps(totals)) return false;
+  } else if (PassesGapsOn(kernel_) && layout_->outputs >= 4) {
+    // Of the sums of floats, only those of float32 have writing loops.
+    const auto* outputs = static_cast<const float*>(block.destination.outputs);
+    if (AreFiniteOrGaps(std::span(outputs, layout_->outputs))) return false;
   }
 
   const size_t size = SizeOf(dtype);
@@ -209,11 +222,10 @@ bool Tile::RowsMayHaveOverflowed(const Block& block) const {
   const bool skips_nan = RowOf(reduction_.op).skips_nan();
   const bool shows_gaps =
       PassesGapsOn(kernel_) && RowOf(reduction_.op).last_step != LastStep::kLogarithm;
-  const int32_t gap = TopOfGap();
+  const int32_t gap = TopOfGap<double>();
   std::array<Sums, 4> sums{};
   for (size_t i = 0; i < layout_->outputs; ++i) {
     if (block.accumulators != nullptr && i % 4 == 0) sums = SumsOfUnit(block.accumulators, i / 4);
-    // Of the sums of floats, only those of float32 have writing loops.
     const double result = block.accumulators != nullptr
                               ? sums[i % 4].terms + sums[i % 4].squares
                               : static_cast<const float*>(block.destination.outputs)[i];

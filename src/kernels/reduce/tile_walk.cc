@@ -30,16 +30,17 @@ void ListRows(const Pass& pass, size_t element_size, size_t first, std::span<Row
 }
 
 // The same for a pass in bands, whose `count` rows from number `first` on are taken in another
-// order: after those that fill no band, each band has a row from every eighth of the rest. So each
-// stream goes on where it left off in the band before. `done` rows have been listed already.
+// order: after those that fill no band, each band has a row from each of as many parts of the rest.
+// So each stream goes on where it left off in the band before. `done` rows have been listed
+// already.
 void ListInterleavedRows(const Pass& pass, size_t element_size, size_t first, size_t count,
                          size_t done, std::span<Row> rows) {
-  const size_t odd = count % kBandRows;
+  const size_t odd = count % pass.band;
   const size_t stride = pass.rows[0].strides[kInput];
   for (Row& row : rows) {
     const size_t i = done - odd;
     const size_t number =
-        done < odd ? done : odd + i % kBandRows * (count / kBandRows) + i / kBandRows;
+        done < odd ? done : odd + i % pass.band * (count / pass.band) + i / pass.band;
     row = {(pass.offset + (first + number) * stride) * element_size, 0};
     ++done;
   }
@@ -76,7 +77,7 @@ Doubts Tile::Walk(const Pass& pass, size_t chunk, const InnerLoops& loops, const
   size_t non_finite_totals = 0;
   Doubts doubts = 0;
   // An index needs its rows in order.
-  const bool interleaves = pass.in_bands && !RowOf(reduction_.op).is_index();
+  const bool interleaves = pass.band != 0 && !RowOf(reduction_.op).is_index();
   for (size_t done = 0, count = 0; done < total; done += count) {
     if (interleaves) {
       // The short block comes first, since it has the rows that fill no band.
@@ -223,7 +224,7 @@ Doubts Tile::RunColumns(const Pass& pass, const InnerLoops& loops, const Starts&
                         const Block& block, size_t safe, size_t readable) const {
   const size_t adjacent = loops.adjacent_columns == nullptr ? 0 : std::min(starts.adjacent, safe);
 
-  const bool in_bands = pass.in_bands && block.rows.size() > kBandRows;
+  const bool in_bands = pass.band != 0 && block.rows.size() > pass.band;
   const InnerLoop adjacent_loop = in_bands ? loops.wide_columns : loops.adjacent_columns;
   Doubts doubts = adjacent == 0 ? 0 : adjacent_loop(SomeUnits(block, 0, adjacent));
   if (safe != adjacent) doubts |= loops.columns(SomeUnits(block, adjacent, safe - adjacent));

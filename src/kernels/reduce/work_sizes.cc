@@ -34,9 +34,9 @@ constexpr size_t kEnoughTiles = 16;
 constexpr size_t kElementsPerChunk = 1 << 19;
 constexpr size_t kMaxChunks = 64;
 
-// Whether a pass over columns has its rows so far apart that each is a stream of its own.
+// Whether a pass has its rows so far apart that each is a stream of its own.
 bool IsStreamed(const Pass& pass, const ReduceKernel& kernel) {
-  return pass.run == 1 && !pass.rows.empty() &&
+  return !pass.rows.empty() &&
          pass.rows.back().strides[kInput] * SizeOf(kernel.input_type) >= kStreamBytes;
 }
 
@@ -44,8 +44,9 @@ bool IsStreamed(const Pass& pass, const ReduceKernel& kernel) {
 // columns a tile, so the run must be the whole row: a part of it would make the tiles too small.
 bool SuitsBands(const Schedule& schedule) {
   const Pass& pass = schedule.passes[0];
-  return schedule.kernel->merging.wide_columns != nullptr && IsStreamed(pass, *schedule.kernel) &&
-         pass.rows.size() == 1 && pass.rows.Steps() > kMaxStreams &&
+  return schedule.kernel->merging.wide_columns != nullptr && pass.run == 1 &&
+         IsStreamed(pass, *schedule.kernel) && pass.rows.size() == 1 &&
+         pass.rows.Steps() > kMaxStreams &&
          pass.rows[0].strides[kInput] == std::max(schedule.columns, schedule.wide_row);
 }
 
@@ -66,12 +67,12 @@ size_t MaxRowsPerBlock(const Pass& pass, const ReduceKernel& kernel) {
     // The tree over a row rounds `vectors` - 1 times, and each further row adds one rounding.
     if (kernel.has_short_blocks && vectors <= kMaxTreeVectors)
       return kMaxVectorRowSteps + 2 - vectors;
-    return RowsToFillACall(pass, kMaxBlockRows);
+    const bool has_many_streams = IsStreamed(pass, kernel) && pass.rows.Steps() > kMaxStreams;
+    return RowsToFillACall(pass, has_many_streams ? kBandRows : kMaxBlockRows);
   }
-  if (pass.in_bands || !IsStreamed(pass, kernel)) {
+  if (pass.band != 0 || !IsStreamed(pass, kernel)) {
     if (!kernel.is_coarse) return kernel.has_short_blocks ? kMaxColumnRows : kMaxBlockRows;
-    const size_t bands = pass.rows.Steps() / kMinBlocksForCoarse / kBandRows;
-    return std::clamp(bands * kBandRows, 2 * kBandRows, kMaxCoarseRows);
+    return std::clamp(pass.rows.Steps() / kMinBlocksForCoarse, 2 * kBandRows, kMaxCoarseRows);
   }
   // Each row of the block is a stream, and a prefetcher follows about 16. If the stride is close to
   // a multiple of 1 KiB, the rows also compete for the same sets of the cache, which hold 8 lines
@@ -85,7 +86,7 @@ size_t MaxRowsPerBlock(const Pass& pass, const ReduceKernel& kernel) {
 
 bool CanWrite(const Pass& pass, const ReduceKernel& kernel) {
   if (pass.loop == LoopClass::kShortRows) return kernel.writing.rows_by_lane != nullptr;
-  const InnerLoop loop = pass.in_bands ? kernel.writing.wide_columns : kernel.writing.columns;
+  const InnerLoop loop = pass.band != 0 ? kernel.writing.wide_columns : kernel.writing.columns;
   return pass.loop == LoopClass::kColumns && loop != nullptr;
 }
 
@@ -97,7 +98,7 @@ size_t MaxTileOutputs(const Schedule& schedule) {
     outputs = whole_runs != 0 ? whole_runs * schedule.columns : kMaxTileUnits * lanes;
   }
   const Pass& pass = schedule.passes[0];
-  if (pass.in_bands) {
+  if (pass.band != 0) {
     const bool is_widened = schedule.loop() == LoopClass::kNarrowColumns;
     return is_widened ? schedule.OutputsPerWideRow() : std::min(outputs, schedule.columns);
   }
@@ -128,7 +129,7 @@ bool SuitsReadingAhead(const Schedule& schedule) {
   const Pass& pass = schedule.passes[0];
   if (pass.loop == LoopClass::kLongRows || pass.rows.Steps() < 4) return false;
   const size_t size = SizeOf(schedule.kernel->input_type);
-  if (pass.in_bands && pass.rows[0].strides[kInput] * size >= kPageBytes / 2) return false;
+  if (pass.band != 0 && pass.rows[0].strides[kInput] * size >= kPageBytes / 2) return false;
   const size_t step_elements = schedule.outputs_per_step * schedule.reduced.Steps();
   return schedule.merged.Steps() >= kBytesBeyondCaches / size &&
          schedule.kept[schedule.split].strides[0] == step_elements &&
@@ -140,15 +141,16 @@ bool SuitsReadingAhead(const Schedule& schedule) {
 void CutIntoBlocks(Schedule& schedule) {
   const ReduceKernel& kernel = *schedule.kernel;
   Pass& first = schedule.passes[0];
-  first.in_bands = SuitsBands(schedule);
+  if (SuitsBands(schedule)) first.band = kernel.rows_per_band;
   schedule.is_one_block =
       CanWrite(first, kernel) && first.rows.Steps() <= MaxRowsPerBlock(first, kernel);
   for (Pass& pass : schedule.passes) {
     const size_t rows = pass.rows.Steps();
-    const size_t most = std::max<size_t>(MaxRowsPerBlock(pass, kernel), 1);
-    pass.rows_per_block = DivideRoundingUp(rows, DivideRoundingUp(rows, most));
-    if (pass.run == 1)
-      pass.rows_per_block = std::min(RoundUp(pass.rows_per_block, kBandRows), most);
+    const size_t step = pass.band != 0 ? pass.band : pass.run == 1 ? kBandRows : 1;
+    size_t most = std::max<size_t>(MaxRowsPerBlock(pass, kernel), 1);
+    if (rows > most) most -= most % step;
+    const size_t even = DivideRoundingUp(rows, DivideRoundingUp(rows, most));
+    pass.rows_per_block = std::min(RoundUp(even, step), most);
   }
 }
 

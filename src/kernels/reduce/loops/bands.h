@@ -43,13 +43,13 @@ template <class F>
                          LANEFOLD_INLINE_LAMBDA { states[unit] = take(states[unit]); };
   // The rows that fill no band come first. That way their sum is rounded at most once more than a
   // band's.
-  const size_t end = block.rows.size() - kBandRows;
-  size_t row = end % 2 != 0 ? 1 : end % kBandRows != 0 ? 2 : kBandRows;
+  const size_t end = block.rows.size() - F::kRowsPerBand;
+  size_t row = end % 2 != 0 ? 1 : end % F::kRowsPerBand != 0 ? 2 : F::kRowsPerBand;
   if (row == 1) Sweep<F, 1>(block, 0, start);
   if (row == 2) Sweep<F, 2>(block, 0, start);
-  if (row == kBandRows) Sweep<F, kBandRows>(block, 0, start);
-  for (; (end - row) % kBandRows != 0; row += 2) Sweep<F, 2>(block, row, go_on);
-  for (; row != end; row += kBandRows) Sweep<F, kBandRows>(block, row, go_on);
+  if (row == F::kRowsPerBand) Sweep<F, F::kRowsPerBand>(block, 0, start);
+  for (; (end - row) % F::kRowsPerBand != 0; row += 2) Sweep<F, 2>(block, row, go_on);
+  for (; row != end; row += F::kRowsPerBand) Sweep<F, F::kRowsPerBand>(block, row, go_on);
 }
 
 template <class F, class Sink>
@@ -60,10 +60,11 @@ Doubts WideColumns(const Block& shared_block) {
   const Block block = shared_block;
   Sink sink(block);
   const size_t first_output = sink.FirstOutput(0);
-  Sweep<F, kBandRows>(block, block.rows.size() - kBandRows,
-                      [&](size_t unit, const auto& take) LANEFOLD_INLINE_LAMBDA {
-                        sink.Put(unit, first_output + unit * F::V::kLanes, take(states[unit]));
-                      });
+  Sweep<F, F::kRowsPerBand>(block, block.rows.size() - F::kRowsPerBand,
+                            [&](size_t unit, const auto& take) LANEFOLD_INLINE_LAMBDA {
+                              sink.Put(unit, first_output + unit * F::V::kLanes,
+                                       take(states[unit]));
+                            });
   return sink.doubts();
 }
 

@@ -70,7 +70,8 @@ class ColumnGroup {
       // A product normalises its state at each step, which costs as much as the multiplications. So
       // a step takes as many factors as cannot overflow.
       LANEFOLD_NO_UNROLL
-      for (; end - row >= 4; row += 4) TakeEach(states, row[0], row[1], row[2], row[3]);
+      for (; end - row >= 6; row += 6)
+        TakeEach(states, row[0], row[1], row[2], row[3], row[4], row[5]);
     }
     LANEFOLD_NO_UNROLL
     for (; row != end; row += 2) TakeEach(states, row[0], row[1]);

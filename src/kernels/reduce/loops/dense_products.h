@@ -27,12 +27,12 @@ Doubts ShortProducts(const Block& shared_block) {
   LANEFOLD_NO_UNROLL
   for (const float* end = outputs + block.starts.size(); outputs != end; outputs += 4) {
     const FourRows<F> rows = RowsEndToEnd<F>(at, kRun);
-    F64x4 product = rows.template Factors<std::min(kRun, kMaxFactors)>(0).first;
-    if constexpr (kRun > kMaxFactors) {
+    F64x4 product = rows.template Factors<std::min(kRun, F::kMaxTree)>(0).first;
+    if constexpr (kRun > F::kMaxTree) {
       Settle(product.low);
       Settle(product.high);
       product =
-          TimesUnlessTiny(product, rows.template Factors<kRun - kMaxFactors>(kMaxFactors).first);
+          TimesUnlessTiny(product, rows.template Factors<kRun - F::kMaxTree>(F::kMaxTree).first);
     }
     Write(outputs, product);
     at += kRun * kVectorBytes<F>;
@@ -44,8 +44,8 @@ template <class F, class Sink>
 Doubts DenseProducts(const Block& block) {
   static constexpr auto kByRun = []<size_t... kI>(std::index_sequence<kI...>) {
     return std::array{ShortProducts<F, kI + 2>...};
-  }(std::make_index_sequence<2 * kMaxFactors - 1>());
-  return block.run <= 2 * kMaxFactors ? kByRun[block.run - 2](block)
+  }(std::make_index_sequence<2 * F::kMaxTree - 1>());
+  return block.run <= 2 * F::kMaxTree ? kByRun[block.run - 2](block)
                                       : DenseRowsByLane<F, Sink, 0>(block);
 }
 

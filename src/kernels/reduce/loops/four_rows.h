@@ -10,9 +10,6 @@
 
 namespace lanefold::reduce {
 
-// So many factors of float32, and a fraction near 1, stay within float64's range.
-inline constexpr size_t kMaxFactors = 6;
-
 template <class F>
 struct FourRows {
   using In = typename F::In;
@@ -168,8 +165,8 @@ struct FourRows {
   // a step takes as many factors as cannot overflow.
   LANEFOLD_INLINE State TakeFactors(State state, size_t run) {
     LANEFOLD_NO_UNROLL
-    for (; run >= kMaxFactors; run -= kMaxFactors, Advance(kMaxFactors))
-      state = F::Append(state, Factors<kMaxFactors>(0));
+    for (; run >= F::kMaxTree; run -= F::kMaxTree, Advance(F::kMaxTree))
+      state = F::Append(state, Factors<F::kMaxTree>(0));
     if (run == 0) return state;
     State rest = run % 2 != 0 ? Factors<1>(static_cast<ptrdiff_t>(run) - 1) : F::Identity();
     if (run >= 2) rest = F::Combine(rest, run >= 4 ? Factors<4>(0) : Factors<2>(0));

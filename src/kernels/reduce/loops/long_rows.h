@@ -17,36 +17,41 @@ LANEFOLD_INLINE WideOf<F> TakeLongRow(WideOf<F> total, const std::byte* at, size
     const auto values = F::In::Read(at + element * ptrdiff_t{sizeof(typename F::In::Element)});
     return {values, {site.center, Splat(position) + Splat(element), site.parameter}};
   };
-  const auto take_four = [&](StateOf<F> state, int32_t first) LANEFOLD_INLINE_LAMBDA {
-    return Take<F>(state, term(first), term(first + kLanes), term(first + 2 * kLanes),
-                   term(first + 3 * kLanes));
-  };
   const auto advance = [&](int32_t elements) LANEFOLD_INLINE_LAMBDA {
     at = Opaque(at + elements * sizeof(typename F::In::Element));
     position += elements;
   };
 
-  // There are two states, so that the additions of one need not wait for the other's. Starting
-  // them afresh every few steps helps in the same way, even where rounding does not call for it.
+  // There are several states, so that the additions of one need not wait for another's. Starting
+  // them afresh now and then helps in the same way, even where rounding does not call for it. A
+  // coarse fold has no trees, and so needs more.
+  constexpr int32_t kStates = F::kCoarse ? 4 : 2;
+  const auto take_share = [&](StateOf<F> state, int32_t first) LANEFOLD_INLINE_LAMBDA {
+    if constexpr (kStates == 4) return Take<F>(state, term(first), term(first + kLanes));
+    return Take<F>(state, term(first), term(first + kLanes), term(first + 2 * kLanes),
+                   term(first + 3 * kLanes));
+  };
   size_t steps_left = run / (8 * kLanes);
   run %= 8 * kLanes;
   LANEFOLD_NO_UNROLL
   while (steps_left > 0) {
     const int32_t first = position;
-    StateOf<F> a = F::Identity();
-    StateOf<F> b = F::Identity();
+    auto states = Identities<F, kStates>();
     constexpr size_t kMaxSteps = F::kCoarse           ? kStretch / (8 * kLanes)
                                  : kHasShortBlocks<F> ? kMaxRoundings - 2
-                                                      : 8;
+                                                      : 32;
     size_t steps = std::min(steps_left, kMaxSteps);
     steps_left -= steps;
     LANEFOLD_NO_UNROLL
     do {
-      a = take_four(a, 0);
-      b = take_four(b, 4 * kLanes);
+      LANEFOLD_UNROLL
+      for (int32_t i = 0; i < kStates; ++i)
+        states[i] = take_share(states[i], 8 / kStates * kLanes * i);
       advance(8 * kLanes);
     } while (--steps != 0);
-    total = F::Merge(total, WidenAt<F>(Join<F>(a, b), first));
+    if constexpr (kStates == 4)
+      states = {Join<F>(states[0], states[2]), Join<F>(states[1], states[3])};
+    total = F::Merge(total, WidenAt<F>(Join<F>(states[0], states[1]), first));
   }
   if (run == 0) return total;
 

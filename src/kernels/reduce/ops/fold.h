@@ -25,6 +25,7 @@
 #include "src/base/simd.h"
 #include "src/kernels/reduce/formats.h"
 #include "src/kernels/reduce/hoisted.h"
+#include "src/kernels/reduce/kernel.h"
 
 namespace lanefold::reduce {
 
@@ -52,10 +53,11 @@ struct Fold {
   static constexpr bool kHasPositions = false;
   // Whether it picks among the elements, so that taking one twice makes no difference.
   static constexpr bool kSelects = false;
-  // These three become the fields of ReduceKernel that have the same names.
+  // These four become the fields of ReduceKernel that have the same names.
   static constexpr bool kHasShortBlocks = true;
   static constexpr size_t kMaxRunByLane = 3;
   static constexpr size_t kMaxDenseRun = 32;
+  static constexpr size_t kRowsPerBand = kBandRows;
   // Whether it wants each widened state shifted to the position of its block.
   static constexpr bool kCoarse = false;
 

@@ -21,8 +21,9 @@ struct Product : Fold<Product<In>, In> {
   // Rows of 4-byte elements go by lane until they are very long, because a long row takes three
   // more steps to join its lanes, and up to eight for its tail.
   static constexpr size_t kMaxRunByLane = sizeof(typename In::Element) == 4 ? 2047 : 3;
-  // Four factors of a narrower type stay within float64's range.
-  static constexpr size_t kMaxTree = 4;
+  // So many factors of a narrower type, and a fraction near 1, stay within float64's range.
+  static constexpr size_t kMaxTree = 6;
+  static constexpr size_t kRowsPerBand = kMaxTree;
 
   static State Identity() { return {Doubles(1), Splat(0)}; }
   LANEFOLD_INLINE static State Map(V x, Site<V> /*site*/) {
