@@ -71,6 +71,37 @@ test('maxima of large windows that overlap are those of a single pass, to the bi
   }
 });
 
+test('large windows are pooled in stages, with the results of a single pass', () => {
+  const x = tf.randomUniform([2, 43, 45, 24], -3, 3, 'float32', 1);
+  const explicit = [0, 9, 2, 0].map((before) => [before, before && 1]);
+  for (const attrs of [
+    { filterSize: 20, strides: 20, pad: 'valid' },
+    { filterSize: [24, 5], strides: [8, 5], pad: 'valid' },
+    { filterSize: 16, strides: 16, pad: 'valid' },
+    { filterSize: [16, 7], strides: [16, 7], pad: 'same' },
+    { filterSize: 12, strides: 12, pad: 0, dimRoundingMode: 'ceil' },
+    { filterSize: [6, 7], strides: [1, 2], pad: explicit },
+  ]) {
+    const [maxima] = kernel('MaxPoolWithArgmax', { x }, attrs);
+    assert.deepEqual(values(kernel('MaxPool', { x }, attrs)), values(maxima));
+    // A volume is never pooled in stages.
+    const withDepth = (sizes) => [1, ...(sizes.length ? sizes : [sizes, sizes])];
+    const volume = {
+      ...attrs,
+      filterSize: withDepth(attrs.filterSize),
+      strides: withDepth(attrs.strides),
+      pad: attrs.pad === explicit ? [[0, 0], ...explicit] : attrs.pad,
+    };
+    const means = kernel('AvgPool3D', { x: x.expandDims(1) }, volume).squeeze([1]);
+    assert.ok(kernel('AvgPool', { x }, attrs).sub(means).abs().max().arraySync() < 1e-6);
+  }
+});
+
+test('the mean of zeros with a sign is 0, as on the cpu backend', () => {
+  const means = values(tf.fill([1, 5, 7, 18], -0).avgPool(2, 1, 'same'));
+  assert.deepEqual(means, Array(means.length).fill(0));
+});
+
 test('the gradient of a mean leaves out the padding, as the mean does', () => {
   const x = row([1, 2, 3]);
   const expected = [5 / 6, 4 / 3, 5 / 6];

@@ -1,6 +1,6 @@
 /** Max and average pooling, and morphological dilation, which is max pooling with weights. */
 import type { TensorInfo } from '@tensorflow/tfjs-core';
-import { show, sizeOf } from '../../common/shapes.js';
+import { show } from '../../common/shapes.js';
 import type { Call } from '../call.js';
 import { flat, type Operand } from '../command-writer.js';
 import {
@@ -16,6 +16,7 @@ import {
 } from '../commands.js';
 import type { HeapDtype } from '../dtypes.js';
 import type { NativeKernel } from './kernel.js';
+import { poolInStages } from './pool-stages.js';
 import { reduce } from './reduce.js';
 import {
   checkGradientShape,
@@ -35,10 +36,10 @@ interface Pooling {
   shape: number[];
   taps: number[];
   window: WindowFields;
-  /** Whether each picture has one window, which covers it. */
-  isGlobal: boolean;
+  axes: WindowAxis[];
 }
 
+/** Whether the axis has one window, which covers it. */
 const covers = ({ extent, taps, dilation, padding, outputs }: WindowAxis): boolean =>
   outputs === 1 && extent > 0 && dilation === 1 && taps - padding >= extent;
 
@@ -65,7 +66,7 @@ function poolingOf(
     shape: outputShape(geometry, geometry.channels),
     taps: geometry.axes.map((axis) => axis.taps),
     window: windowFields(geometry),
-    isGlobal: geometry.axes.every(covers),
+    axes: geometry.axes,
   };
 }
 
@@ -94,27 +95,6 @@ function resultLike(
   return result.tensor;
 }
 
-const IDLE = { stride: 1, dilation: 1, padding: 0 };
-/** Below this many taps in all, a second command costs more than it saves. */
-const LEAST_SEPARATED = 1 << 15;
-
-/** Takes the maxima of float32 along the rows and then down the columns, if the windows overlap enough. */
-function poolSeparably(call: Call, input: Operand, pooling: Pooling, output: Operand): boolean {
-  const { height, width } = pooling.window;
-  const [rows, columns] = pooling.taps;
-  const direct = output.size * rows * columns;
-  const shape = [output.shape[0], input.shape[1], output.shape[2], output.shape[3]];
-  if (direct < LEAST_SEPARATED || 3 * (sizeOf(shape) * columns + output.size * rows) > 2 * direct) {
-    return false;
-  }
-  const between = call.temporary(shape, 'float32');
-  const along = { depth: IDLE, height: IDLE, width };
-  const down = { depth: IDLE, height, width: IDLE };
-  runPool(call, { op: 'max', input, taps: [1, columns], window: along, output: between });
-  runPool(call, { op: 'max', input: between, taps: [rows, 1], window: down, output });
-  return true;
-}
-
 const pool = (
   name: string,
   rank: Rank,
@@ -122,15 +102,14 @@ const pool = (
 ): NativeKernel<{ x: TensorInfo }, PoolAttrs> => ({
   name,
   run(call, { x }, attrs) {
-    const pooling = poolingOf(call, rank, x, attrs.filterSize, attrs);
-    const { shape, taps, window } = pooling;
-    if (pooling.isGlobal && x.dtype === 'float32') {
+    const { shape, taps, window, axes } = poolingOf(call, rank, x, attrs.filterSize, attrs);
+    if (axes.every(covers) && x.dtype === 'float32') {
       return reduce(call, op, x, rank === 2 ? [1, 2] : [1, 2, 3], true);
     }
     const input = call.input(x, workingType(call, x));
-    const isSeparable = op === 'max' && rank === 2 && input.dtype === 'float32';
+    const isPicture = rank === 2 && input.dtype === 'float32';
     return resultLike(call, x, shape, input.dtype, (output) => {
-      if (isSeparable && poolSeparably(call, input, pooling, output)) return;
+      if (isPicture && poolInStages(call, op, input, axes, output)) return;
       runPool(call, { op, input, taps, window, output });
     });
   },

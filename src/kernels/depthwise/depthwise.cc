@@ -61,7 +61,7 @@ class TileTask {
     const bool is_one_chain = job_.terms == 1 && IsOnePiece(rows_, job_.tiling.rows) &&
                               IsOnePiece(columns_, job_.tiling.columns);
     if (is_one_chain && !job_.in_lines && RepaysPacking()) {
-      Patch patch(rows_, columns_);
+      Patch patch(rows_, columns_, channels_.size);
       Weights weights;
       for (size_t i = 0; i < channels_.size; i += kBlock) {
         const Lanes lanes = PackWeights(rows_, columns_, i, 0, weights);
@@ -151,7 +151,7 @@ class TileTask {
       for (size_t column = 0; column < columns_.taps.count; column += piece_columns) {
         const Strand rows = rows_.WithTaps(row, piece_rows);
         const Strand columns = columns_.WithTaps(column, piece_columns);
-        Patch patch(rows, columns);
+        Patch patch(rows, columns, channels_.size);
         for (size_t term = 0; term < job_.terms; ++term) {
           const Lanes lanes = PackWeights(rows, columns, channel, term, weights);
           job_.loops.convolve(patch.Fill(job_.source.Picture(picture), lanes), weights.values, {},

@@ -53,7 +53,8 @@ struct Job {
   const size_t piece_columns = tiling.columns.piece_taps();
   for (size_t row = 0; row < height.taps; row += piece_rows) {
     for (size_t column = 0; column < width.taps; column += piece_columns) {
-      Patch patch(rows.WithTaps(row, piece_rows), columns.WithTaps(column, piece_columns));
+      Patch patch(rows.WithTaps(row, piece_rows), columns.WithTaps(column, piece_columns),
+                  block.size);
       job.loops.correlate(patch.Fill(input, Lanes::Behind(block, multiplier)), packed_dy,
                           totals + (row * width.taps + column) * kBlock, width.taps * kBlock);
     }

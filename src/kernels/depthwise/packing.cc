@@ -41,12 +41,14 @@ struct GatherVector {
   }
 };
 
-void Clear(float* to, size_t pixels) {
+void Clear(float* to, size_t pixels, size_t channels) {
   const F32x4 zero = Pinned(0.0f);
   LANEFOLD_NO_UNROLL
   for (; pixels > 0; --pixels, to += kBlock) {
     to = Opaque(to);
-    for (size_t i = 0; i < kBlock; i += 4) Store(to + i, zero);
+    Store(to, zero);
+    if (channels <= 4) continue;
+    for (size_t i = 4; i < kBlock; i += 4) Store(to + i, zero);
   }
 }
 
@@ -72,7 +74,7 @@ void Pack(const Grid& grid, const Progression& rows, const Progression& columns,
   }
 }
 
-Patch::Patch(const Strand& rows, const Strand& columns) {
+Patch::Patch(const Strand& rows, const Strand& columns, size_t channels) {
   const size_t height = rows.span();
   const size_t width = columns.span();
   const Range down = rows.Inside();
@@ -98,10 +100,10 @@ Patch::Patch(const Strand& rows, const Strand& columns) {
   for (size_t row = down.first; row < down.first + down.size; ++row) {
     const size_t start = row * width + across.first;
     if (row == down.first) inside_ += start * kBlock;
-    Clear(values_ + cleared * kBlock, start - cleared);
+    Clear(values_ + cleared * kBlock, start - cleared, channels);
     cleared = start + across.size;
   }
-  Clear(values_ + cleared * kBlock, height * width - cleared);
+  Clear(values_ + cleared * kBlock, height * width - cleared, channels);
 }
 
 const PackedTile& Patch::Fill(const Grid& source, Lanes lanes) {

@@ -45,8 +45,8 @@ void Pack(const Grid& grid, const Progression& rows, const Progression& columns,
 // The pixels under a tile, padding included.
 class Patch {
  public:
-  // Writes the padding, which then serves every block of channels.
-  Patch(const Strand& rows, const Strand& columns);
+  // Writes the padding, which then serves every block of the `channels`.
+  Patch(const Strand& rows, const Strand& columns, size_t channels);
 
   // Copies one block of channels into the patch. The result stays valid until the next call.
   const PackedTile& Fill(const Grid& source, Lanes lanes);

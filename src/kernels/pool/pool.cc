@@ -158,7 +158,8 @@ struct ShortMean {
   LANEFOLD_INLINE F32x4 operator()(Step step, Taps taps, F32x4* values) const {
     step.Sum(taps, values);
     const F32x4 total = Total<Step::kVectors>(values);
-    for (size_t i = 0; i < Step::kVectors; ++i) values[i] = values[i] / count;
+    // The other loops start from 0, and so never give a sum of -0.
+    for (size_t i = 0; i < Step::kVectors; ++i) values[i] = (values[i] + F32x4{}) / count;
     return total - total;
   }
 };

@@ -1,0 +1,66 @@
+/** Pooling a picture down its columns first, so that what follows has fewer rows to read. */
+import { sizeOf } from '../../common/shapes.js';
+import type { Call } from '../call.js';
+import type { Operand } from '../command-writer.js';
+import { type PoolOp, runPool } from '../commands.js';
+import type { WindowAxis } from './window.js';
+
+const IDLE = { stride: 1, dilation: 1, padding: 0 };
+/** Below this many taps in all, a second command costs more than it saves. */
+const LEAST_TAPS = 1 << 15;
+/** Memory delivers long rows side by side at its full speed, if they are no more than this. */
+const MOST_ROWS = 10;
+
+/**
+ * How many of a window's rows the first stage takes. A tall window is cut into equal groups, if all
+ * windows are made of the same ones.
+ */
+function rowsOfFirstStage({
+  extent,
+  taps,
+  stride,
+  dilation,
+  padding,
+  outputs,
+}: WindowAxis): number {
+  if (dilation > 1 || padding > 0 || (outputs - 1) * stride + taps > extent) return taps;
+  for (let rows = MOST_ROWS; rows < taps && rows >= 4; rows--) {
+    if (taps % rows === 0 && stride % rows === 0) return rows;
+  }
+  return taps;
+}
+
+/** Returns false, with nothing done, unless the windows of float32 are large or overlap enough. */
+export function poolInStages(
+  call: Call,
+  op: PoolOp,
+  input: Operand,
+  [height, width]: readonly WindowAxis[],
+  output: Operand,
+): boolean {
+  const direct = output.size * height.taps * width.taps;
+  if (direct < LEAST_TAPS) return false;
+  const [batch, , columns, channels] = input.shape;
+  const rows = rowsOfFirstStage(height);
+  const groups = height.taps / rows;
+  const stride = height.stride / rows;
+  const [first, second] =
+    groups === 1
+      ? [height, IDLE]
+      : [
+          { ...IDLE, stride: rows },
+          { ...IDLE, stride },
+        ];
+  const shape = [batch, (height.outputs - 1) * second.stride + groups, columns, channels];
+  const staged = sizeOf(shape) * rows + output.size * groups * width.taps;
+  // One stage would hop about in a large window, which takes memory up to four times as long.
+  const hops = Math.min(height.taps, width.taps) >= 5 && columns * channels >= 1024;
+  if (staged > direct * (hops ? 1.25 : op === 'max' ? 2 / 3 : 1 / 2)) return false;
+
+  const between = call.temporary(shape, 'float32');
+  const down = { depth: IDLE, height: first, width: IDLE };
+  const along = { depth: IDLE, height: second, width };
+  runPool(call, { op, input, taps: [rows, 1], window: down, output: between });
+  runPool(call, { op, input: between, taps: [groups, width.taps], window: along, output });
+  return true;
+}
