@@ -297,3 +297,13 @@ test("an infinite weight reaches only its own positions of the input's gradient"
     }
   }
 });
+
+test('an infinite weight keeps to its positions however many channels are summed', () => {
+  const channels = 40000;
+  const filter = tf.ones([2, 2, 3, channels]).bufferSync();
+  filter.set(Infinity, 0, 0, 0, channels - 1);
+  const dy = tf.ones([1, 6, 6, channels]);
+  const dx = tf.conv2dTranspose(dy, filter.toTensor(), [1, 7, 7, 3], 1, 'valid').arraySync();
+  assert.deepEqual(dx[0][0][0], [Infinity, channels, channels]);
+  assert.deepEqual(dx[0][6][3], [2 * channels, 2 * channels, 2 * channels]);
+});

@@ -116,7 +116,7 @@ LANEFOLD_INLINE void Add(const float* from, size_t count, double* to) {
 float ScatterTime(const ConvShape& shape) {
   const Window& window = shape.window;
   const auto depth = static_cast<float>(DepthOf(shape));
-  if (depth == 0 || depth > kSegment || window.output_pixels() == 0)
+  if (depth == 0 || depth > kSegment * kBlockFloats || window.output_pixels() == 0)
     return std::numeric_limits<float>::infinity();
   const auto taps = static_cast<float>(window.taps());
   const auto channels = static_cast<float>(shape.in_channels);
@@ -144,7 +144,8 @@ void ScatterGradient(const ConvShape& shape, const float* output_gradient, const
   const size_t width = shape.window.taps() * shape.in_channels;
   const size_t depth = DepthOf(shape);
   auto* const wide = NeedsFloat64(shape) ? static_cast<double*>(context.scratch.data) : nullptr;
-  const Machine machine = {GetLoops(), nullptr, nullptr};
+  // A deep product needs a copy of its block for each segment, and so has smaller blocks.
+  const size_t room = kBlockFloats / DivideRoundingUp(depth, kSegment);
   const size_t tasks = DivideRoundingUp(shape.batch, 1 + kTaskPixels / (image_pixels + 1));
   const uint64_t cost = uint64_t{shape.FilterGradientDepth()} * width * (depth + 4);
   ParallelFor(context.pool, tasks, cost, [&](size_t task) {
@@ -156,8 +157,10 @@ void ScatterGradient(const ConvShape& shape, const float* output_gradient, const
     } else {
       std::memset(input_gradient + first, 0, size * sizeof(float));
     }
-    const size_t most_columns = std::min(width, kChain);
-    const size_t most_rows = std::min(kStripRows, kBlockFloats / most_columns);
+    float segments[kBlockFloats];
+    const Machine machine = {GetLoops(), segments, nullptr};
+    const size_t most_columns = std::min({width, kChain, room});
+    const size_t most_rows = std::min(kStripRows, room / most_columns);
     const size_t end = (images.first + images.size) * image_pixels;
     for (size_t pixel = images.first * image_pixels; pixel < end; pixel += most_rows) {
       const size_t rows = std::min(most_rows, end - pixel);
