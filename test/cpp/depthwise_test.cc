@@ -156,12 +156,23 @@ TEST(Depthwise, TakesLargePicturesInLines) {
   CheckExactly({2, 32, 1, SameAxis(12, 3, 1, 2), SameAxis(70, 3, 1, 2)});
 }
 
+TEST(Depthwise, TakesOtherFiltersAPixelAtATime) {
+  for (const size_t channels : {16, 19, 21, 47, 130}) {
+    for (const auto& [taps, stride] : {std::pair<size_t, size_t>{2, 1}, {2, 2}, {3, 3}, {1, 2}}) {
+      CheckExactly({2, channels, 1, SameAxis(5, 3, 2), SameAxis(19, taps, stride)});
+    }
+  }
+  CheckExactly({1, 512, 1, SameAxis(5, 3, 2), SameAxis(13, 3, 2)});
+}
+
 TEST(Depthwise, TakesRowsOfAnyLengthInGroups) {
   for (size_t outputs = 5; outputs < 26; outputs += kSlowRunner ? 3 : 1) {
     for (const size_t stride : {1, 2}) {
       for (const size_t taps : {3, 5}) {
-        CheckExactly(
-            {1, 9, 1, SameAxis(4, taps, stride), SameAxis(outputs * stride, taps, stride)});
+        for (const size_t channels : {9, 33}) {
+          CheckExactly({1, channels, 1, SameAxis(4, taps, stride),
+                        SameAxis(outputs * stride, taps, stride)});
+        }
       }
     }
   }

@@ -196,6 +196,20 @@ TEST(Pool, TakesMeansOfWhatIsNotPadding) {
   });
 }
 
+TEST(Pool, TakesOddChannelsOfALargeInput) {
+  Random random(7);
+  for (const size_t channels : {32, 33, 47, 61, 65}) {
+    const PoolShape shape = {1, channels, {{}, SameAxis(5, 3, 2), SameAxis(1700, 3, 2)}};
+    const size_t size = InputSize(shape);
+    for (const Floats& input : {random.Floats(size, 0, 1), AwkwardFloats(random, size)}) {
+      ExpectNear(Pooled(PoolOp::kMax, shape, input),
+                 FindWinners<float>(shape, input, nullptr, Tie::kFirst).values, 0);
+      Doubles counts;
+      ExpectNear(Pooled(PoolOp::kMean, shape, input), Means(shape, input, counts), 3e-7);
+    }
+  }
+}
+
 TEST(Pool, KeepsAMeanAccurateAndInRange) {
   for (const auto& [height, width] :
        {std::pair<size_t, size_t>{2, 2}, {300, 30}, {1, 9000}, {40000, 1}}) {

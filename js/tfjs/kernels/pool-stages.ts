@@ -55,7 +55,7 @@ export function poolInStages(
   const staged = sizeOf(shape) * rows + output.size * groups * width.taps;
   // One stage would hop about in a large window, which takes memory up to four times as long.
   const hops = Math.min(height.taps, width.taps) >= 5 && columns * channels >= 1024;
-  if (staged > direct * (hops ? 1.25 : op === 'max' ? 2 / 3 : 1 / 2)) return false;
+  if (staged > direct * (hops ? 1.5 : op === 'max' ? 2 / 3 : 1 / 2)) return false;
 
   const between = call.temporary(shape, 'float32');
   const down = { depth: IDLE, height: first, width: IDLE };

@@ -97,10 +97,10 @@ class TileTask {
     return strand.taps.count > 0 && strand.taps.count <= axis.piece_taps();
   }
 
-  // Packing pays if the packed pixels and weights are used several times. It is also needed where
-  // the channels are repeated, or too few to fill a block.
+  // Packing pays if the packed pixels and weights are used several times, or if the channels are
+  // too few to repay aiming the taps in place. It is needed where they are repeated.
   bool RepaysPacking() const {
-    if (job_.repeat > 1 || channels_.size < kBlock) return true;
+    if (job_.repeat > 1 || channels_.size < 2 * kBlock) return true;
     const size_t taps = rows_.taps.count * columns_.taps.count;
     const size_t products = rows_.outputs.count * columns_.outputs.count * taps;
     return 2 * products > 3 * (rows_.span() * columns_.span() + taps) + 64;
@@ -194,6 +194,11 @@ bool SuitsLines(const Job& job) {
   if (job.repeat > 1 || job.terms > 1 || job.output_channels < kMinLineChannels) return false;
   if (job.filter.height * job.filter.width > kMaxTaps) return false;
   if (columns.piece_taps() > 3 || columns.strand_outputs() < 5) return false;
+  // Few channels do not repay aiming the taps, and fill no step of the loop for pixels.
+  const bool has_lines = columns.piece_taps() == kLineTaps && columns.stride() <= 2;
+  if (has_lines ? job.output_channels < 2 * kBlock && columns.strand_outputs() < 16
+                : job.output_channels < kBlock)
+    return false;
   if (columns.stride() > 1 || columns.piece_taps() < 3) return true;
   // In short rows, the pixels at the borders would cost more time than the lines between them save.
   const size_t width = columns.strand_outputs();
@@ -248,6 +253,8 @@ bool SuitsCells(const DepthwiseShape& shape, const Tiling& tiling) {
   // Chains add up in another order than pieces, so padding must have no say in this choice.
   if (shape.taps() > kMaxTaps)
     return shape.batch >= 4 && shape.height.outputs * width.outputs <= 16;
+  // Cells take a few channels of many pixels at a time, and so hop about in long ones.
+  if (shape.multiplier == 1 && shape.channels >= 128) return false;
   const size_t columns = tiling.columns.strand_outputs();
   const bool is_strided = width.stride > 1;
   const bool is_small = columns < 4 || columns * tiling.rows.strand_outputs() <=

@@ -27,9 +27,12 @@ void ConvolveInPlace(const Grid& source, const Grid& filter, const Strand& rows,
     }
   };
 
-  const bool may_have_lines = columns.outputs.count >= 4 && channels.size >= kMinLineChannels;
-  const Range full_columns = may_have_lines ? columns.Interior() : Range{0, 0};
-  const Range line_rows = full_columns.size >= 4 ? rows.Interior() : Range{0, 0};
+  const Range full_columns = columns.outputs.count > 2 ? columns.Interior() : Range{0, 0};
+  // A line reads eight windows side by side. If they lay whole pages apart, they would push each
+  // other out of the cache.
+  const bool has_lines = width == kLineTaps && columns.stride <= 2 && full_columns.size >= 4 &&
+                         source.channels * columns.stride % 1024 != 0;
+  const Range line_rows = has_lines ? rows.Interior() : Range{0, 0};
   // If four does not divide a line, its last step repeats some outputs. With many channels that
   // costs as much as three single pixels, so one or two outputs that are left over are done singly.
   const size_t left_over = channels.size >= 4 * kBlock ? full_columns.size % 4 : 0;
@@ -41,7 +44,6 @@ void ConvolveInPlace(const Grid& source, const Grid& filter, const Strand& rows,
       .weight_row_step = static_cast<ptrdiff_t>(rows.taps.step * filter.width * filter.channels),
       .weight_step = static_cast<ptrdiff_t>(columns.taps.step * filter.channels),
       .tap_rows = height,
-      .tap_columns = width,
       .stride = columns.stride,
       .outputs = full_columns.size - (left_over < 3 ? left_over : 0),
       .channels = channels.size,
@@ -59,8 +61,12 @@ void ConvolveInPlace(const Grid& source, const Grid& filter, const Strand& rows,
         loops.convolve_line(line, finish);
         column += line.outputs;
       } else {
-        loops.convolve_pixel(taps, height * width, channels.size, finish, output);
-        ++column;
+        const size_t place = column - full_columns.first;
+        const size_t count = place < full_columns.size ? full_columns.size - place : 1;
+        loops.convolve_pixels({taps, taps + height * width, channels.size, count,
+                               columns.stride * line.pixel_step, output, destination.column_step},
+                              finish);
+        column += count;
       }
     }
   }

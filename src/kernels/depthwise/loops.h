@@ -1,6 +1,6 @@
 // The loops that multiply and add. The loops for a tile take packed operands, in which each pixel
 // or tap is one block of channels. Nearly every address is then a constant offset, and borders need
-// no special case. The loops for a line or a pixel read the tensors in place. All steps count
+// no special case. The loops for a line or for pixels read the tensors in place. All steps count
 // floats.
 #pragma once
 
@@ -60,9 +60,10 @@ struct Destination {
 };
 
 inline constexpr size_t kMinLineChannels = 8;
+inline constexpr size_t kLineTaps = 3;
 
-// A line is a series of neighbouring outputs in one row whose windows meet no padding. Its operands
-// are read in place.
+// A line is a series of neighbouring outputs in one row whose windows meet no padding. Those are
+// kLineTaps wide, and their stride is 1 or 2. Its operands are read in place.
 struct Line {
   const float* pixels;
   size_t pixel_row_step;
@@ -71,7 +72,6 @@ struct Line {
   ptrdiff_t weight_row_step;
   ptrdiff_t weight_step;
   size_t tap_rows;
-  size_t tap_columns;
   size_t stride;
   size_t outputs;  // At least four.
   size_t channels;
@@ -85,6 +85,18 @@ struct Tap {
   const float* weights;
 };
 
+// Neighbouring outputs whose windows, of any shape, meet the padding alike. Their operands are read
+// in place.
+struct Pixels {
+  const Tap* taps;  // Those of the first output, at least one.
+  const Tap* taps_end;
+  size_t channels;  // At least four.
+  size_t outputs;
+  size_t pixel_step;
+  float* output;
+  size_t output_step;
+};
+
 struct Loops {
   // Adds each output's products in the row-major order of the taps.
   void (*convolve)(const PackedTile& tile, const float* weights, const Finish& finish,
@@ -93,10 +105,8 @@ struct Loops {
   // Computes the same sums as `convolve`, for a line.
   void (*convolve_line)(const Line& line, const Finish& finish);
 
-  // Computes the same sums for one output, from operands that are not packed. There must be at
-  // least one tap.
-  void (*convolve_pixel)(const Tap* taps, size_t count, size_t channels, const Finish& finish,
-                         float* output);
+  // Computes the same sums again, an output at a time.
+  void (*convolve_pixels)(const Pixels& pixels, const Finish& finish);
 
   // Adds to each tap's block of `totals` its products with `dy`, which has a block for each output.
   // The rows of `totals` lie `totals_pitch` apart.

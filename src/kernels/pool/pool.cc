@@ -18,6 +18,9 @@ constexpr size_t kMaxPartChain = 32;
 // The hasty loops take the taps from a list on the stack.
 constexpr size_t kMaxListedTaps = 1 << 15;
 
+// An input of up to this many floats may be in the second-level cache.
+constexpr size_t kCachedFloats = 1 << 18;
+
 struct Pooling {
   const void* input;
   size_t input_size;
@@ -197,6 +200,8 @@ struct Grid {
   size_t lanes;
   Line outer;
   Line inner;
+  // How far the inner line's last step begins before its place, so as to end with the channels.
+  size_t excess = 0;
 };
 
 // A step takes its pieces along the inner line. The last may overlap the one before, and in too
@@ -204,7 +209,7 @@ struct Grid {
 template <class Fold, size_t kPieces, size_t kWidth>
 [[gnu::noinline]] void FoldGrid(const Run& run, const Pooling& pooling, const Taps taps,
                                 const Grid& grid) {
-  const auto [channel, lanes, outer, inner] = grid;
+  const auto [channel, lanes, outer, inner, excess] = grid;
   const float* const input = static_cast<const float*>(pooling.input) + run.input;
   float* const output = static_cast<float*>(pooling.output) + run.output;
   const size_t taken = inner.count < kPieces ? 1 : kPieces;
@@ -241,8 +246,9 @@ template <class Fold, size_t kPieces, size_t kWidth>
       if (left == 0) break;
       const size_t advance = kPieces == 1 ? 1 : std::min(left, taken);
       left += taken - advance;
-      from += advance * inner.stride;
-      to += advance * inner.output_stride;
+      const size_t back = left == taken ? excess : 0;
+      from += advance * inner.stride - back;
+      to += advance * inner.output_stride - back;
     }
   }
 }
@@ -267,6 +273,12 @@ size_t FoldHastily(const Run& run, const Pooling& pooling, const GridLoop* loops
   while (pixels.count > 0 && channels < 4 &&
          last_tap + (pixels.count - 1) * run.stride + 4 > pooling.input_size) {
     --pixels.count;
+  }
+  // The passes below each read a part of every pixel, and no prefetcher follows such hops.
+  if (channels >= 32 && pooling.input_size > kCachedFloats) {
+    const size_t pieces = DivideRoundingUp(channels, 16);
+    loops[0](run, pooling, {taps, next}, {0, 16, pixels, {pieces, 16, 16}, 16 * pieces - channels});
+    return pixels.count;
   }
   const auto fold = [&](size_t first, size_t lanes, size_t count) __attribute__((noinline)) {
     if (count == 0 || pixels.count == 0) return;
