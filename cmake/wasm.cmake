@@ -26,7 +26,8 @@ if(LANEFOLD_OPTIMIZE STREQUAL "-O3")
   # These set up the loops of products and convolutions, or pack their operands.
   lanefold_optimize(-Os src/kernels/conv/*.cc src/kernels/depthwise/depthwise.cc
                     src/kernels/depthwise/filter_gradient.cc src/kernels/depthwise/in_place.cc
-                    src/kernels/depthwise/tiling.cc src/kernels/matmul/matmul.cc
+                    src/kernels/depthwise/scale.cc src/kernels/depthwise/tiling.cc
+                    src/kernels/matmul/matmul.cc
                     src/kernels/matmul/tiling.cc src/kernels/quantized/product.cc
                     src/kernels/winograd/winograd.cc)
   lanefold_optimize(-O2 src/kernels/conv/patches.cc src/kernels/matmul/halves.cc

@@ -201,6 +201,26 @@ TEST(Resize, MixesIntegersAsTheirFloatsAndMovesAnyTypeUnchanged) {
   }
 }
 
+// Integers always go by bands.
+TEST(Resize, GivesALargeOutputTheBitsOfBandsWhateverItHolds) {
+  Random random(3);
+  const ResizeProblem p = {{1, 20, 150, 52}, {1, 51, 400, 52}, kBilinear};
+  std::vector<int32_t> integers(SizeOf(p.input));
+  for (int32_t& value : integers) value = static_cast<int32_t>(random.Below(1000));
+  const std::vector<int32_t> bands = Resized(p, kHalfPixel, DType::kInt32, integers);
+  Floats expected(bands.size());
+  std::memcpy(expected.data(), bands.data(), 4 * bands.size());
+  Floats input(integers.begin(), integers.end());
+  EXPECT_EQ(Resized(p, kHalfPixel, DType::kFloat32, input), expected);
+
+  const size_t infinite = input.size() / 2 + 5000;
+  input[infinite] = kInfinity;
+  ForEachWeight(p, kHalfPixel, [&](size_t to, size_t from, double weight) {
+    if (from == infinite && weight > 0) expected[to] = kInfinity;
+  });
+  EXPECT_EQ(Resized(p, kHalfPixel, DType::kFloat32, input), expected);
+}
+
 TEST(Resize, KeepsInfinitiesAndTheLargestFloats) {
   const Floats line = {1, kInfinity, 3, -kLargest, kLargest, -kInfinity};
   const Floats expected = {1,         kInfinity, kInfinity, kInfinity,  3,         -kLargest / 2,

@@ -54,7 +54,7 @@ export function poolInStages(
   const shape = [batch, (height.outputs - 1) * second.stride + groups, columns, channels];
   const staged = sizeOf(shape) * rows + output.size * groups * width.taps;
   // One stage would hop about in a large window, which takes memory up to four times as long.
-  const hops = Math.min(height.taps, width.taps) >= 5 && columns * channels >= 1024;
+  const hops = height.taps > 1 && width.taps >= 5 && columns * channels >= 1024;
   if (staged > direct * (hops ? 1.5 : op === 'max' ? 2 / 3 : 1 / 2)) return false;
 
   const between = call.temporary(shape, 'float32');

@@ -7,6 +7,7 @@
 #include "src/kernels/conv/scatter.h"
 #include "src/kernels/depthwise/in_place.h"
 #include "src/kernels/depthwise/packing.h"
+#include "src/kernels/depthwise/scale.h"
 
 namespace lanefold {
 namespace depthwise {
@@ -287,84 +288,6 @@ bool SuitsScatter(const DepthwiseShape& shape) {
   return 1.2f * conv::ScatterTime(AsGroups(shape)) < time;
 }
 
-// Scaling takes about this many floats at a time.
-constexpr size_t kScaledFloats = 256;
-
-// Whether each output is just the input in its place, times its channel's weight.
-bool OnlyScales(const DepthwiseShape& shape) {
-  const auto is_identity = [](const WindowAxis& axis) {
-    return axis.taps == 1 && axis.stride == 1 && axis.padding == 0 && axis.outputs == axis.extent;
-  };
-  return shape.multiplier == 1 && shape.channels <= kScaledFloats && is_identity(shape.height) &&
-         is_identity(shape.width);
-}
-
-// Multiplies `count` floats by their weights and adds the bias, and does the same `apart` floats
-// further on. The caller has turned each -0 of the bias into +0, so no sum can be -0 and a plain
-// maximum gives the bits of Relu. The product is rounded before the addition, as it is on the
-// general path.
-template <bool kRectifies>
-void ScaleRuns(const float* from, const float* weights, const float* bias, F32x4 ceiling,
-               size_t count, size_t apart, float* to) {
-  const auto finish = [&](F32x4 x) { return kRectifies ? Min(Max(x, F32x4{}), ceiling) : x; };
-  LANEFOLD_NO_UNROLL
-  for (; count >= 16; count -= 16) {
-    const float* const from_apart = Opaque(from + apart);
-    float* const to_apart = Opaque(to + apart);
-    LANEFOLD_UNROLL
-    for (size_t i = 0; i < 16; i += 4) {
-      const F32x4 weight = Load(weights + i);
-      const F32x4 offset = Load(bias + i);
-      Store(to + i, finish(Load(from + i) * weight + offset));
-      Store(to_apart + i, finish(Load(from_apart + i) * weight + offset));
-    }
-    from = Opaque(from + 16);
-    weights = Opaque(weights + 16);
-    bias = Opaque(bias + 16);
-    to = Opaque(to + 16);
-  }
-  LANEFOLD_NO_UNROLL
-  for (size_t i = 0; i < count; i += 4) {
-    LANEFOLD_NO_UNROLL
-    for (const size_t at : {i, i + apart}) {
-      const F32x4 sum = LoadUpTo(from + at, count - i) * Load(weights + i) + Load(bias + i);
-      StoreUpTo(to + at, finish(sum), count - i);
-    }
-  }
-}
-
-// Runs a filter that only scales. The weights and the bias are repeated for several pixels, so that
-// the loop fills its vectors however few the channels are.
-void Scale(const Job& job, ThreadPool* pool) {
-  const size_t channels = job.output_channels;
-  const size_t size = job.batch * job.source.size();
-  const size_t period = std::min(size, kScaledFloats / channels * channels);
-  float weights[kScaledFloats] = {};
-  float bias[kScaledFloats] = {};
-  const auto repeat = [&](const float* from, float zero, float* to) {
-    for (size_t i = 0; i < channels; ++i) to[i] = from[i] + zero;
-    for (size_t done = channels; done < period; done *= 2) {
-      std::copy_n(to, std::min(done, period - done), to + done);
-    }
-  };
-  repeat(job.filter.data, -0.0f, weights);
-  if (job.epilogue.bias != nullptr) repeat(job.epilogue.bias, 0.0f, bias);
-  const F32x4 ceiling = Splat(job.epilogue.rectifier.ceiling);
-  const auto scale = job.epilogue.rectifier.floor == 0 ? ScaleRuns<true> : ScaleRuns<false>;
-
-  const size_t task_size = 64 * period;
-  ParallelFor(pool, DivideRoundingUp(size, task_size), uint64_t{8} * size, [&](size_t task) {
-    const size_t first = task * task_size;
-    const size_t count = std::min(task_size, size - first);
-    for (size_t done = 0, apart = 0; done < count; done += period + apart) {
-      apart = count - done >= 2 * period ? period : 0;
-      scale(job.source.data + first + done, weights, bias, ceiling, std::min(period, count - done),
-            apart, job.output + first + done);
-    }
-    ApplyEpilogue(job.epilogue.rest, job.output, first, count / channels, channels, {0, channels});
-  });
-}
-
 }  // namespace
 }  // namespace depthwise
 
@@ -388,6 +311,10 @@ bool DepthwiseCommand::Check() const {
 
 void DepthwiseCommand::Run(const Context& context) const {
   const DepthwiseShape shape = DepthwiseShape::Of(input, filter, window, output);
+  if (depthwise::OnlyScales(shape)) {
+    return depthwise::Scale({input.data(), input.size}, {filter.data(), filter.size},
+                            SplitEpilogue(epilogue.Bind()), output.data(), context.pool);
+  }
   const auto& [batch, channels, multiplier, height, width] = shape;
   const depthwise::Loops loops = depthwise::GetLoops();
   const depthwise::Job job = {
@@ -404,7 +331,6 @@ void DepthwiseCommand::Run(const Context& context) const {
       .epilogue = SplitEpilogue(epilogue.Bind()),
       .loops = loops,
   };
-  if (depthwise::OnlyScales(shape)) return Scale(job, context.pool);
   if (depthwise::SuitsCells(shape, job.tiling) &&
       conv::ConvolveByCells(depthwise::AsGroups(shape), input.data(), filter.data(),
                             epilogue.Bind(), output.data(), context.pool)) {

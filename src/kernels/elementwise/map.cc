@@ -83,13 +83,20 @@ void RunLoop(const MapKernel& kernel, const Run* inputs, uint8_t* output, size_t
   if (count % kGroup == 0) return kernel.loop(inputs, output, count, parameters);
   if (count < kGroup) return RunPadded(kernel, inputs, output, count, parameters);
 
-  // The last group overlaps the one before. It is computed first and stored last, since the output
-  // may be an input.
+  // The last group overlaps the one before.
   const size_t last = count - kGroup;
   Run runs[kMaxInputs];
+  bool is_in_place = false;
+
   for (size_t i = 0; i < kernel.input_count; ++i) {
     runs[i] = {inputs[i].data + last * inputs[i].step * kernel.input_bytes[i], 0};
+    is_in_place |= inputs[i].data == output;
   }
+  if (!is_in_place) {
+    kernel.loop(inputs, output, count - count % kGroup, parameters);
+    return kernel.loop(runs, output + last * kernel.output_bytes, kGroup, parameters);
+  }
+  // In place, it must be computed first. That is slower, since it leads prefetchers astray.
   uint8_t results[kGroupBytes];
   kernel.loop(runs, results, kGroup, parameters);
   kernel.loop(inputs, output, count - count % kGroup, parameters);
