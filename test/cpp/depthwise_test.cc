@@ -157,7 +157,7 @@ TEST(Depthwise, TakesLargePicturesInLines) {
 }
 
 TEST(Depthwise, TakesOtherFiltersAPixelAtATime) {
-  for (const size_t channels : {16, 19, 21, 47, 130}) {
+  for (const size_t channels : {9, 21, 32, 35, 47, 130}) {
     for (const auto& [taps, stride] : {std::pair<size_t, size_t>{2, 1}, {2, 2}, {3, 3}, {1, 2}}) {
       CheckExactly({2, channels, 1, SameAxis(5, 3, 2), SameAxis(19, taps, stride)});
     }

@@ -112,6 +112,7 @@ TEST(Move, Pad) {
     const size_t size = RandomElementSize(random);
     Shape shape = RandomShape(random);
     if (seed % 16 == 0) shape[random.Below(shape.size())] = 0;
+    if (seed < 4) shape = {40000, 3, 5};
     Shape before, padded;
     for (const size_t extent : shape) {
       before.push_back(random.Below(2) == 0 ? 0 : random.Below(4));

@@ -55,7 +55,7 @@ test('a window that covers the picture is a reduction, whatever padding it takes
   assert.deepEqual(values(tf.maxPool(row([1, 2, 3]), [1, 2], 2, 'valid')), [2]);
 });
 
-test('maxima of large windows that overlap are those of a single pass, to the bit', () => {
+test('maxima of large windows that overlap are those of a single pass', () => {
   const noise = tf.randomUniform([2, 23, 19, 12], -3, 0.02, 'float32', 1).dataSync();
   const awkward = noise.map((v, i) => (i % 997 === 0 ? NAN : i % 61 ? v : i % 2 ? -0 : 0));
   const x = tf.tensor(awkward, [2, 23, 19, 12]);

@@ -5,7 +5,7 @@ import type { Job } from '../../harness/job.js';
 import { measure, timer } from '../../measure.mjs';
 import { GROWING_LAYERS, LAYERS } from './layers.js';
 import { CPU_FAMILIES, FAMILIES, type Families, prepare } from './maps.js';
-import { ODDITIES } from './oddities.js';
+import { LARGE, ODDITIES } from './oddities.js';
 
 /** Makes the inputs, and gives the call to time. A `scale` of 10 makes its job ten times as large. */
 export type Prepare = (scale: number) => () => Tensors;
@@ -76,6 +76,7 @@ export const layers = raced(LAYERS);
 export const kernels = raced({
   ...onShapes(FAMILIES, fixed(Object.keys(SHAPES) as (keyof typeof SHAPES)[])),
   ...ODDITIES,
+  ...LARGE,
 });
 export const besideCpu = raced(onShapes(CPU_FAMILIES, fixed(['tiny', 'small', 'sequence'])));
 

@@ -99,3 +99,31 @@ export const ODDITIES: Calls = {
     Unpack: on([200, 2], (x) => tf.unstack(x)),
   },
 };
+
+function depthwise(shape: number[], taps: number, stride: number): Prepare {
+  return () => {
+    const x = random(shape, 1) as tf.Tensor4D;
+    const filter = random([taps, taps, shape[3], 1], 2) as tf.Tensor4D;
+    return () => x.depthwiseConv2d(filter, stride, 'valid');
+  };
+}
+
+const byRows = (): ReturnType<Prepare> => {
+  const [x, scales] = [random([8000, 214], 1), random([8000, 1], 2)];
+  return () => x.mul(scales);
+};
+
+/** On inputs beyond a core's cache, the order of the reads sets the time. */
+// biome-ignore format: one call a line
+export const LARGE: Calls = {
+  'Beyond the cache': {
+    'AvgPool, 10 × 10 and apart': on([4, 60, 60, 128], (x) => x.avgPool(10, 10, 'valid')),
+    'MaxPool of 61 channels, 3 × 3 by twos': on([1, 167, 167, 61], (x) => x.maxPool(3, 2, 'valid')),
+    'Depthwise, 2 × 2 by twos': depthwise([9, 49, 49, 64], 2, 2),
+    'Depthwise of 512 channels, 3 × 3 by twos': depthwise([2, 33, 33, 512], 3, 2),
+    'Depthwise of one tap': depthwise([1, 256, 256, 24], 1, 1),
+    'ResizeBilinear of 64 channels, up': on([1, 80, 80, 64], (x) => x.resizeBilinear([160, 160])),
+    'PadV2 of 257 channels': on([1, 80, 80, 257], (x) => x.pad([[0, 0], [0, 0], [0, 0], [1, 2]])),
+    'Multiply, by rows of 214': byRows,
+  },
+};

@@ -195,11 +195,8 @@ bool SuitsLines(const Job& job) {
   if (job.repeat > 1 || job.terms > 1 || job.output_channels < kMinLineChannels) return false;
   if (job.filter.height * job.filter.width > kMaxTaps) return false;
   if (columns.piece_taps() > 3 || columns.strand_outputs() < 5) return false;
-  // Few channels do not repay aiming the taps, and fill no step of the loop for pixels.
-  const bool has_lines = columns.piece_taps() == kLineTaps && columns.stride() <= 2;
-  if (has_lines ? job.output_channels < 2 * kBlock && columns.strand_outputs() < 16
-                : job.output_channels < kBlock)
-    return false;
+  // In short rows, few channels do not repay aiming the taps.
+  if (job.output_channels < 2 * kBlock && columns.strand_outputs() < 16) return false;
   if (columns.stride() > 1 || columns.piece_taps() < 3) return true;
   // In short rows, the pixels at the borders would cost more time than the lines between them save.
   const size_t width = columns.strand_outputs();

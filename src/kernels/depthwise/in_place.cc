@@ -28,10 +28,12 @@ void ConvolveInPlace(const Grid& source, const Grid& filter, const Strand& rows,
   };
 
   const Range full_columns = columns.outputs.count > 2 ? columns.Interior() : Range{0, 0};
-  // A line reads eight windows side by side. If they lay whole pages apart, they would push each
-  // other out of the cache.
-  const bool has_lines = width == kLineTaps && columns.stride <= 2 && full_columns.size >= 4 &&
-                         source.channels * columns.stride % 1024 != 0;
+  // A line reads several windows side by side. With many channels that pays only in the loops for a
+  // width of 3, and not if the windows lie whole pages apart, and so compete for the same sets of
+  // the cache.
+  const bool is_tuned =
+      width == 3 && columns.stride <= 2 && source.channels * columns.stride % 1024 != 0;
+  const bool has_lines = full_columns.size >= 4 && (is_tuned || channels.size < 2 * kBlock);
   const Range line_rows = has_lines ? rows.Interior() : Range{0, 0};
   // If four does not divide a line, its last step repeats some outputs. With many channels that
   // costs as much as three single pixels, so one or two outputs that are left over are done singly.
@@ -44,6 +46,7 @@ void ConvolveInPlace(const Grid& source, const Grid& filter, const Strand& rows,
       .weight_row_step = static_cast<ptrdiff_t>(rows.taps.step * filter.width * filter.channels),
       .weight_step = static_cast<ptrdiff_t>(columns.taps.step * filter.channels),
       .tap_rows = height,
+      .tap_columns = width,
       .stride = columns.stride,
       .outputs = full_columns.size - (left_over < 3 ? left_over : 0),
       .channels = channels.size,

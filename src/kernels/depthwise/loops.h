@@ -60,10 +60,9 @@ struct Destination {
 };
 
 inline constexpr size_t kMinLineChannels = 8;
-inline constexpr size_t kLineTaps = 3;
 
-// A line is a series of neighbouring outputs in one row whose windows meet no padding. Those are
-// kLineTaps wide, and their stride is 1 or 2. Its operands are read in place.
+// A line is a series of neighbouring outputs in one row whose windows meet no padding. Its operands
+// are read in place.
 struct Line {
   const float* pixels;
   size_t pixel_row_step;
@@ -72,6 +71,7 @@ struct Line {
   ptrdiff_t weight_row_step;
   ptrdiff_t weight_step;
   size_t tap_rows;
+  size_t tap_columns;
   size_t stride;
   size_t outputs;  // At least four.
   size_t channels;

@@ -52,10 +52,10 @@ struct LongCell {
 };
 
 // A cell that is long enough to repay a call out of wasm, to a memcpy that has the processor's
-// widest vectors.
+// widest vectors. That reads a cell's end first, which for shorter ones leads prefetchers astray.
 struct HugeCell {
   static constexpr size_t kUnroll = 1;
-  static constexpr size_t kMinBytes = 512;
+  static constexpr size_t kMinBytes = 2048;
   LANEFOLD_INLINE static void Copy(const uint8_t* from, uint8_t* to, size_t bytes) {
     // On AMD processors memcpy is several times slower if `to` is just past `from` in its page,
     // which is where an allocator puts the next tensor after one of a round size.

@@ -9,6 +9,9 @@
 namespace lanefold {
 namespace {
 
+constexpr size_t kCachedElements = 1 << 19;
+constexpr size_t kLongStripe = 4096;
+
 // A tensor of the shape `space`, padded and cut into blocks as SpaceToBatchCommand says.
 struct BlockGrid {
   const Shape& space;
@@ -58,6 +61,13 @@ void FillMargins(const Shape& grid, const Box& box, const void* padding, size_t 
                  uint8_t* output, ThreadPool* pool) {
   const Shape strides = Strides(grid);
   LoopNest<2> inside;
+  // Beyond the cache, one sweep over everything is faster than several that each skip much.
+  const size_t size = Count(grid);
+  const bool is_striped = box.loops.size() > 1 && box.loops.back().extent < kLongStripe;
+  if (is_striped && size > kCachedElements && Count(box.sizes) < size - size / 4) {
+    inside.Append({size, {0, 1}});
+    return CopyStrided(padding, output, inside, element_size, pool);
+  }
   for (size_t axis = 0; axis < grid.size(); ++axis) {
     const size_t stride = strides[axis];
     const size_t begin = box.begin[axis];
