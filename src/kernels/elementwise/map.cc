@@ -54,6 +54,12 @@ void RunPadded(const MapKernel& kernel, const Run* inputs, uint8_t* output, size
   const size_t row_bytes = along.extent * kernel.output_bytes;
   alignas(16) uint8_t group[kGroupBytes];  // At most one input is constant along a row.
   Run runs[kMaxInputs] = {{group, along.strides[0]}, {group, along.strides[1]}};
+  // A row's last group may run on into the next row, if that follows it in every input that moves.
+  bool may_overrun = true;
+  for (size_t i = 0; i < 2; ++i) {
+    may_overrun &= along.strides[i] == 0 ||
+                   (down.strides[i] == along.extent && inputs.begin()[i]->data != output);
+  }
   const uint8_t* from[2] = {};
   for (size_t left_in_loop = 0; row < end; ++row, --left_in_loop) {
     if (left_in_loop == 0) {
@@ -72,7 +78,11 @@ void RunPadded(const MapKernel& kernel, const Run* inputs, uint8_t* output, size
       }
       from[i] += down.strides[i] * kernel.input_bytes[i];
     }
-    RunLoop(kernel, runs, output + row * row_bytes, along.extent, parameters);
+    if (may_overrun && left_in_loop > 1 && row + 1 < end) {
+      kernel.loop(runs, output + row * row_bytes, RoundUp(along.extent, kGroup), parameters);
+    } else {
+      RunLoop(kernel, runs, output + row * row_bytes, along.extent, parameters);
+    }
   }
 }
 
