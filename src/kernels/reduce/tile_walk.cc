@@ -36,13 +36,17 @@ void ListRows(const Pass& pass, size_t element_size, size_t first, std::span<Row
 void ListInterleavedRows(const Pass& pass, size_t element_size, size_t first, size_t count,
                          size_t done, std::span<Row> rows) {
   const size_t odd = count % pass.band;
-  const size_t stride = pass.rows[0].strides[kInput];
-  for (Row& row : rows) {
-    const size_t i = done - odd;
-    const size_t number =
-        done < odd ? done : odd + i % pass.band * (count / pass.band) + i / pass.band;
-    row = {(pass.offset + (first + number) * stride) * element_size, 0};
-    ++done;
+  const size_t stride = pass.rows[0].strides[kInput] * element_size;
+  const size_t part = count / pass.band * stride;
+  size_t offset = pass.offset * element_size + first * stride;
+  Row* row = rows.data();
+  if (done == 0) {
+    for (size_t i = 0; i < odd; ++i) *row++ = {offset + i * stride, 0};
+  }
+  // Only the first block has rows beyond whole bands.
+  offset += (odd + done / pass.band) * stride;
+  for (; row != rows.data() + rows.size(); offset += stride) {
+    for (size_t i = 0; i < pass.band; ++i) *row++ = {offset + i * part, 0};
   }
 }
 
