@@ -9,6 +9,8 @@
 namespace lanefold {
 namespace {
 
+// A larger output leaves the cache between passes, and a shorter stripe ends before a prefetcher
+// has followed it.
 constexpr size_t kCachedElements = 1 << 19;
 constexpr size_t kLongStripe = 4096;
 
