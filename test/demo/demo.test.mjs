@@ -73,7 +73,7 @@ const stalling = (held) => async (folder, options) => {
     if (held.test(url)) await released;
     get(new URL(url, origin.url), (answer) => {
       answer.pipe(response.writeHead(answer.statusCode, answer.headers));
-    });
+    }).on('error', () => response.destroy()); // The origin may close with a request under way.
   });
   await once(front.listen(0, '127.0.0.1'), 'listening');
   return {
