@@ -43,14 +43,8 @@ export function poolInStages(
   const [batch, , columns, channels] = input.shape;
   const rows = rowsOfFirstStage(height);
   const groups = height.taps / rows;
-  const stride = height.stride / rows;
-  const [first, second] =
-    groups === 1
-      ? [height, IDLE]
-      : [
-          { ...IDLE, stride: rows },
-          { ...IDLE, stride },
-        ];
+  const first = groups === 1 ? height : { ...IDLE, stride: rows };
+  const second = { ...IDLE, stride: height.stride / first.stride };
   const shape = [batch, (height.outputs - 1) * second.stride + groups, columns, channels];
   const staged = sizeOf(shape) * rows + output.size * groups * width.taps;
   // One stage would hop about in a large window, which takes memory up to four times as long.

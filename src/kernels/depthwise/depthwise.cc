@@ -101,7 +101,7 @@ class TileTask {
   // Packing pays if the packed pixels and weights are used several times, or if the channels are
   // too few to repay aiming the taps in place. It is needed where they are repeated.
   bool RepaysPacking() const {
-    if (job_.repeat > 1 || channels_.size < 2 * kBlock) return true;
+    if (job_.repeat > 1 || channels_.size < kManyChannels) return true;
     const size_t taps = rows_.taps.count * columns_.taps.count;
     const size_t products = rows_.outputs.count * columns_.outputs.count * taps;
     return 2 * products > 3 * (rows_.span() * columns_.span() + taps) + 64;
@@ -196,7 +196,7 @@ bool SuitsLines(const Job& job) {
   if (job.filter.height * job.filter.width > kMaxTaps) return false;
   if (columns.piece_taps() > 3 || columns.strand_outputs() < 5) return false;
   // In short rows, few channels do not repay aiming the taps.
-  if (job.output_channels < 2 * kBlock && columns.strand_outputs() < 16) return false;
+  if (job.output_channels < kManyChannels && columns.strand_outputs() < 16) return false;
   if (columns.stride() > 1 || columns.piece_taps() < 3) return true;
   // In short rows, the pixels at the borders would cost more time than the lines between them save.
   const size_t width = columns.strand_outputs();

@@ -33,7 +33,7 @@ void ConvolveInPlace(const Grid& source, const Grid& filter, const Strand& rows,
   // the cache.
   const bool is_tuned =
       width == 3 && columns.stride <= 2 && source.channels * columns.stride % 1024 != 0;
-  const bool has_lines = full_columns.size >= 4 && (is_tuned || channels.size < 2 * kBlock);
+  const bool has_lines = full_columns.size >= 4 && (is_tuned || channels.size < kManyChannels);
   const Range line_rows = has_lines ? rows.Interior() : Range{0, 0};
   // If four does not divide a line, its last step repeats some outputs. With many channels that
   // costs as much as three single pixels, so one or two outputs that are left over are done singly.

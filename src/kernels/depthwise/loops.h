@@ -60,6 +60,8 @@ struct Destination {
 };
 
 inline constexpr size_t kMinLineChannels = 8;
+// Fewer channels do not repay the set-up of a single output that is read in place.
+inline constexpr size_t kManyChannels = 2 * kBlock;
 
 // A line is a series of neighbouring outputs in one row whose windows meet no padding. Its operands
 // are read in place.

@@ -55,8 +55,8 @@ bool OnlyScales(const DepthwiseShape& shape) {
          is_identity(shape.width);
 }
 
-// The weights and the bias are repeated for several pixels, so that
-// the loop fills its vectors however few the channels are.
+// The weights and the bias are repeated for several pixels, so that the loop fills its vectors
+// however few the channels are.
 void Scale(std::span<const float> input, std::span<const float> filter,
            const SplitEpilogue& epilogue, float* output, ThreadPool* pool) {
   const size_t channels = filter.size();
@@ -81,10 +81,12 @@ void Scale(std::span<const float> input, std::span<const float> filter,
     const size_t count = std::min(task_size, size - first);
     // The two runs that share their weights lie far apart, so that each is a stream of its own.
     const size_t half = count / period / 2 * period;
-    for (size_t done = 0; done < count; done += done + period == half ? half + period : period) {
+    const auto scale_from = [&](size_t done, size_t apart) {
       scale(input.data() + first + done, weights, bias, ceiling, std::min(period, count - done),
-            done < half ? half : 0, output + first + done);
-    }
+            apart, output + first + done);
+    };
+    for (size_t done = 0; done < half; done += period) scale_from(done, half);
+    for (size_t done = 2 * half; done < count; done += period) scale_from(done, 0);
     ApplyEpilogue(epilogue.rest, output, first, count / channels, channels, {0, channels});
   });
 }

@@ -97,7 +97,6 @@ void RunLoop(const MapKernel& kernel, const Run* inputs, uint8_t* output, size_t
   const size_t last = count - kGroup;
   Run runs[kMaxInputs];
   bool is_in_place = false;
-
   for (size_t i = 0; i < kernel.input_count; ++i) {
     runs[i] = {inputs[i].data + last * inputs[i].step * kernel.input_bytes[i], 0};
     is_in_place |= inputs[i].data == output;

@@ -40,10 +40,10 @@ void ListInterleavedRows(const Pass& pass, size_t element_size, size_t first, si
   const size_t part = count / pass.band * stride;
   size_t offset = pass.offset * element_size + first * stride;
   Row* row = rows.data();
+  // Only the first block has rows beyond whole bands.
   if (done == 0) {
     for (size_t i = 0; i < odd; ++i) *row++ = {offset + i * stride, 0};
   }
-  // Only the first block has rows beyond whole bands.
   offset += (odd + done / pass.band) * stride;
   for (; row != rows.data() + rows.size(); offset += stride) {
     for (size_t i = 0; i < pass.band; ++i) *row++ = {offset + i * part, 0};
