@@ -37,6 +37,15 @@ LANEFOLD_INLINE T* Opaque(T* pointer) {
   return pointer;
 }
 
+// The same for a vector, whose masks the compiler would turn into their complements.
+template <class T>
+LANEFOLD_INLINE Vec<T> Opaque(Vec<T> v) {
+#ifdef __wasm__
+  asm("" : "+r"(v.raw));
+#endif
+  return v;
+}
+
 // Reads `count` floats, or four if there are more, and leaves zeros in the other lanes.
 LANEFOLD_INLINE F32x4 LoadUpTo(const float* from, size_t count) {
   if (count >= 4) return Load(from);

@@ -40,7 +40,9 @@ export function poolInStages(
 ): boolean {
   const direct = output.size * height.taps * width.taps;
   if (direct < LEAST_TAPS) return false;
-  const [batch, , columns, channels] = input.shape;
+  const [batch, , , channels] = input.shape;
+  const reach = (width.outputs - 1) * width.stride + (width.taps - 1) * width.dilation + 1;
+  const columns = Math.min(width.extent, Math.max(reach - width.padding, 1));
   const rows = rowsOfFirstStage(height);
   const groups = height.taps / rows;
   const first = groups === 1 ? height : { ...IDLE, stride: rows };
@@ -48,7 +50,7 @@ export function poolInStages(
   const shape = [batch, (height.outputs - 1) * second.stride + groups, columns, channels];
   const staged = sizeOf(shape) * rows + output.size * groups * width.taps;
   // One stage would hop about in a large window, which takes memory up to four times as long.
-  const hops = height.taps > 1 && width.taps >= 5 && columns * channels >= 1024;
+  const hops = height.taps > 1 && width.taps >= 4 && columns * channels >= 128;
   if (staged > direct * (hops ? 1.5 : op === 'max' ? 2 / 3 : 1 / 2)) return false;
 
   const between = call.temporary(shape, 'float32');

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "src/base/f64x4.h"
+#include "src/kernels/pool/small_maxima.h"
 #include "src/kernels/pool/walk.h"
 
 namespace lanefold {
@@ -267,6 +268,11 @@ size_t FoldHastily(const Run& run, const Pooling& pooling, const GridLoop* loops
   size_t taps[kMaxListedTaps];
   size_t* next = taps;
   run.ForEachTap(0, 0, [&](size_t at, size_t) { *next++ = (at - run.input) * sizeof(float); });
+  if (loops == kMaxLoops && run.taps <= kMaxSmallWindow && run.channels >= kSmallWindowStep) {
+    FindSmallMaxima(run, {taps, next}, static_cast<const float*>(pooling.input),
+                    static_cast<float*>(pooling.output));
+    return run.pixels;
+  }
   const size_t last_tap = run.input + next[-1] / sizeof(float);
   const size_t channels = run.channels;
   Line pixels = {run.pixels, run.stride, run.output_stride};
@@ -275,9 +281,11 @@ size_t FoldHastily(const Run& run, const Pooling& pooling, const GridLoop* loops
     --pixels.count;
   }
   // The passes below each read a part of every pixel, and no prefetcher follows such hops.
-  if (channels >= 32 && pooling.input_size > kCachedFloats) {
+  if (channels > 20 && pooling.input_size > kCachedFloats) {
     const size_t pieces = DivideRoundingUp(channels, 16);
-    loops[0](run, pooling, {taps, next}, {0, 16, pixels, {pieces, 16, 16}, 16 * pieces - channels});
+    const size_t gap = std::min<size_t>(channels - 16, 16);
+    const size_t excess = gap * (pieces - 1) + 16 - channels;
+    loops[0](run, pooling, {taps, next}, {0, 16, pixels, {pieces, gap, gap}, excess});
     return pixels.count;
   }
   const auto fold = [&](size_t first, size_t lanes, size_t count) __attribute__((noinline)) {
