@@ -18,11 +18,15 @@ namespace lanefold::reduce {
 // No term of a float32 sum is rounded more often than this before the sum goes up to float64. That
 // leaves one rounding of the budget of 8 for the result, and sets the sizes of blocks.
 inline constexpr size_t kMaxRoundings = 7;
-// The column loops add up to kMaxRowsInPairs rows two at a time. They add more rows in *bands*:
-// each band is summed by itself, and then the bands' sums are added.
+// The column loops add up to kMaxRowsInPairs rows two at a time. They add more rows in *batches*:
+// each batch is summed by itself, and then the batches' sums are added.
 inline constexpr size_t kMaxRowsInPairs = 2 * kMaxRoundings;
-inline constexpr size_t kBandRows = 8;
-inline constexpr size_t kMaxColumnRows = kBandRows * (kMaxRoundings - kBandRows / 2 + 1);
+inline constexpr size_t kBatchRows = 8;
+inline constexpr size_t kMaxColumnRows = kBatchRows * (kMaxRoundings - kBatchRows / 2 + 1);
+// `wide_columns` reads a *band* of rows at once, and adds them as a tree of three roundings. Rows
+// a page apart share a set of the cache, and two of its eight lines must be left for the sums.
+inline constexpr size_t kBandRows = 6;
+inline constexpr size_t kMaxBandedRows = kBandRows * (kMaxRoundings - 2);
 // The most additions that a row loop may chain. By lane, each step adds a tree of four elements. By
 // vector, each adds a pair of vectors, and joining the four lanes takes two more roundings.
 inline constexpr size_t kMaxRowSteps = kMaxRoundings - 1;
@@ -164,8 +168,6 @@ struct ReduceKernel {
   size_t max_run_by_lane;
   // The longest run that `dense_rows` takes.
   size_t max_dense_run;
-  // The rows that `wide_columns` reads at once.
-  size_t rows_per_band;
 
   // Loops that merge a block into the accumulators. Every kernel has `columns`, `long_rows` and,
   // if it has 4 lanes, `rows_by_lane`.

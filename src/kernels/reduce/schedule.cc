@@ -85,8 +85,8 @@ void CutLongRows(Schedule& schedule) {
 // the steps of this loop and those outside it.
 size_t StepsPerWideRow(const Loop<2>& loop, size_t rows, const ReduceKernel& kernel) {
   const size_t lanes = kernel.lanes;
-  // A coarse kernel's best block is searched afterwards, and a wider row makes that block longer.
-  const size_t widest = kernel.is_coarse ? kMaxWideRow / 2 : kMaxWideRow;
+  // The accumulators of a row over a page would not stay in the first-level cache.
+  const size_t widest = std::min(kMaxWideRow, kPageBytes / SizeOf(kernel.input_type));
   const size_t width = loop.strides[kInput];
   const size_t fewest = lanes / std::gcd(lanes, width);  // To fill whole vectors.
   if (width > kMaxWideRow / fewest || fewest > loop.extent || rows / fewest < kMinRowsPerPart)

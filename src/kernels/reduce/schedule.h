@@ -35,8 +35,8 @@ struct Pass {
   bool by_lane = true;
   // For short rows: whether those of a block are first folded into one, by `stack_rows`.
   bool is_stacked = false;
-  // For columns: the rows of a band, if a tile is one run of them that is wide enough to be swept.
-  size_t band = 0;
+  // For columns: whether a tile is one run of them that is wide enough to be swept in bands.
+  bool is_banded = false;
   // Where the first row is.
   size_t offset = 0;
   size_t position = 0;

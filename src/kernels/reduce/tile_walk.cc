@@ -35,18 +35,18 @@ void ListRows(const Pass& pass, size_t element_size, size_t first, std::span<Row
 // already.
 void ListInterleavedRows(const Pass& pass, size_t element_size, size_t first, size_t count,
                          size_t done, std::span<Row> rows) {
-  const size_t odd = count % pass.band;
+  const size_t odd = count % kBandRows;
   const size_t stride = pass.rows[0].strides[kInput] * element_size;
-  const size_t part = count / pass.band * stride;
+  const size_t part = count / kBandRows * stride;
   size_t offset = pass.offset * element_size + first * stride;
   Row* row = rows.data();
   // Only the first block has rows beyond whole bands.
   if (done == 0) {
     for (size_t i = 0; i < odd; ++i) *row++ = {offset + i * stride, 0};
   }
-  offset += (odd + done / pass.band) * stride;
+  offset += (odd + done / kBandRows) * stride;
   for (; row != rows.data() + rows.size(); offset += stride) {
-    for (size_t i = 0; i < pass.band; ++i) *row++ = {offset + i * part, 0};
+    for (size_t i = 0; i < kBandRows; ++i) *row++ = {offset + i * part, 0};
   }
 }
 
@@ -81,7 +81,7 @@ Doubts Tile::Walk(const Pass& pass, size_t chunk, const InnerLoops& loops, const
   size_t non_finite_totals = 0;
   Doubts doubts = 0;
   // An index needs its rows in order.
-  const bool interleaves = pass.band != 0 && !RowOf(reduction_.op).is_index();
+  const bool interleaves = pass.is_banded && !RowOf(reduction_.op).is_index();
   for (size_t done = 0, count = 0; done < total; done += count) {
     if (interleaves) {
       // The short block comes first, since it has the rows that fill no band.
@@ -228,7 +228,7 @@ Doubts Tile::RunColumns(const Pass& pass, const InnerLoops& loops, const Starts&
                         const Block& block, size_t safe, size_t readable) const {
   const size_t adjacent = loops.adjacent_columns == nullptr ? 0 : std::min(starts.adjacent, safe);
 
-  const bool in_bands = pass.band != 0 && block.rows.size() > pass.band;
+  const bool in_bands = pass.is_banded && block.rows.size() > kBandRows;
   const InnerLoop adjacent_loop = in_bands ? loops.wide_columns : loops.adjacent_columns;
   Doubts doubts = adjacent == 0 ? 0 : adjacent_loop(SomeUnits(block, 0, adjacent));
   if (safe != adjacent) doubts |= loops.columns(SomeUnits(block, adjacent, safe - adjacent));

@@ -12,7 +12,7 @@ namespace {
 // least this far apart are a stream each.
 constexpr size_t kStreamBytes = 1024;
 // A block of up to this many such rows is read all at once. Longer ones go a band at a time.
-constexpr size_t kMaxStreams = kBandRows + kBandRows / 2;
+constexpr size_t kMaxStreams = kBatchRows + kBatchRows / 2;
 
 // So many elements fit any second-level cache, with room to spare.
 constexpr size_t kElementsInCache = 1 << 15;
@@ -68,11 +68,12 @@ size_t MaxRowsPerBlock(const Pass& pass, const ReduceKernel& kernel) {
     if (kernel.has_short_blocks && vectors <= kMaxTreeVectors)
       return kMaxVectorRowSteps + 2 - vectors;
     const bool has_many_streams = IsStreamed(pass, kernel) && pass.rows.Steps() > kMaxStreams;
-    return RowsToFillACall(pass, has_many_streams ? kBandRows : kMaxBlockRows);
+    return RowsToFillACall(pass, has_many_streams ? kBatchRows : kMaxBlockRows);
   }
-  if (pass.band != 0 || !IsStreamed(pass, kernel)) {
-    if (!kernel.is_coarse) return kernel.has_short_blocks ? kMaxColumnRows : kMaxBlockRows;
-    return std::clamp(pass.rows.Steps() / kMinBlocksForCoarse, 2 * kBandRows, kMaxCoarseRows);
+  if (pass.is_banded || !IsStreamed(pass, kernel)) {
+    if (kernel.has_short_blocks) return pass.is_banded ? kMaxBandedRows : kMaxColumnRows;
+    if (!kernel.is_coarse) return kMaxBlockRows;
+    return std::clamp(pass.rows.Steps() / kMinBlocksForCoarse, 2 * kBatchRows, kMaxCoarseRows);
   }
   // Each row of the block is a stream, and a prefetcher follows about 16. If the stride is close to
   // a multiple of 1 KiB, the rows also compete for the same sets of the cache, which hold 8 lines
@@ -80,13 +81,13 @@ size_t MaxRowsPerBlock(const Pass& pass, const ReduceKernel& kernel) {
   // more, in loading and storing every accumulator again.
   const size_t stride = pass.rows.back().strides[kInput] * SizeOf(kernel.input_type);
   const bool share_a_set = (stride + 32) % 1024 <= 64;
-  const size_t streams = share_a_set ? kBandRows : 2 * kBandRows;
-  return pass.rows.Steps() <= streams + (kMaxStreams - kBandRows) ? pass.rows.Steps() : streams;
+  const size_t streams = share_a_set ? kBatchRows : 2 * kBatchRows;
+  return pass.rows.Steps() <= streams + (kMaxStreams - kBatchRows) ? pass.rows.Steps() : streams;
 }
 
 bool CanWrite(const Pass& pass, const ReduceKernel& kernel) {
   if (pass.loop == LoopClass::kShortRows) return kernel.writing.rows_by_lane != nullptr;
-  const InnerLoop loop = pass.band != 0 ? kernel.writing.wide_columns : kernel.writing.columns;
+  const InnerLoop loop = pass.is_banded ? kernel.writing.wide_columns : kernel.writing.columns;
   return pass.loop == LoopClass::kColumns && loop != nullptr;
 }
 
@@ -98,7 +99,7 @@ size_t MaxTileOutputs(const Schedule& schedule) {
     outputs = whole_runs != 0 ? whole_runs * schedule.columns : kMaxTileUnits * lanes;
   }
   const Pass& pass = schedule.passes[0];
-  if (pass.band != 0) {
+  if (pass.is_banded) {
     const bool is_widened = schedule.loop() == LoopClass::kNarrowColumns;
     return is_widened ? schedule.OutputsPerWideRow() : std::min(outputs, schedule.columns);
   }
@@ -129,7 +130,7 @@ bool SuitsReadingAhead(const Schedule& schedule) {
   const Pass& pass = schedule.passes[0];
   if (pass.loop == LoopClass::kLongRows || pass.rows.Steps() < 4) return false;
   const size_t size = SizeOf(schedule.kernel->input_type);
-  if (pass.band != 0 && pass.rows[0].strides[kInput] * size >= kPageBytes / 2) return false;
+  if (pass.is_banded && pass.rows[0].strides[kInput] * size >= kPageBytes / 2) return false;
   const size_t step_elements = schedule.outputs_per_step * schedule.reduced.Steps();
   return schedule.merged.Steps() >= kBytesBeyondCaches / size &&
          schedule.kept[schedule.split].strides[0] == step_elements &&
@@ -141,12 +142,12 @@ bool SuitsReadingAhead(const Schedule& schedule) {
 void CutIntoBlocks(Schedule& schedule) {
   const ReduceKernel& kernel = *schedule.kernel;
   Pass& first = schedule.passes[0];
-  if (SuitsBands(schedule)) first.band = kernel.rows_per_band;
+  first.is_banded = SuitsBands(schedule);
   schedule.is_one_block =
       CanWrite(first, kernel) && first.rows.Steps() <= MaxRowsPerBlock(first, kernel);
   for (Pass& pass : schedule.passes) {
     const size_t rows = pass.rows.Steps();
-    const size_t step = pass.band != 0 ? pass.band : pass.run == 1 ? kBandRows : 1;
+    const size_t step = pass.is_banded ? kBandRows : pass.run == 1 ? kBatchRows : 1;
     size_t most = std::max<size_t>(MaxRowsPerBlock(pass, kernel), 1);
     if (rows > most) most -= most % step;
     const size_t even = DivideRoundingUp(rows, DivideRoundingUp(rows, most));

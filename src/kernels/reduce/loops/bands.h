@@ -4,6 +4,7 @@
 
 #include <utility>
 
+#include "src/base/inner_loop.h"
 #include "src/kernels/reduce/loops/common.h"
 
 namespace lanefold::reduce {
@@ -18,18 +19,26 @@ LANEFOLD_INLINE void Sweep(const Block& block, size_t first_row, const auto& vis
   const int32_t position = block.rows[first_row].position;
   const int32_t step = block.rows[1].position - block.rows[0].position;
   const std::byte* at = block.input + block.starts[0] + block.rows[first_row].offset;
-  const auto term = [&](int32_t row) LANEFOLD_INLINE_LAMBDA -> Term<F> {
-    const Site<typename F::V> site = {
-        {}, Splat(position + row * step), block.destination.parameter};
-    return {F::In::Read(at + row * stride), site};
-  };
-  const auto take = [&]<int32_t... kRow>(StateOf<F> state, std::integer_sequence<int32_t, kRow...>)
-                        LANEFOLD_INLINE_LAMBDA { return Take<F>(state, term(kRow)...); };
+  // A step's units share their rows' addresses, if their states leave registers for that.
+  constexpr size_t kUnits = kRows == kBandRows && sizeof(StateOf<F>) <= 32 ? 2 : 1;
   LANEFOLD_NO_UNROLL
-  for (size_t unit = 0; unit < block.starts.size(); ++unit, at += kVectorBytes<F>) {
-    visit(unit, [&](StateOf<F> state) LANEFOLD_INLINE_LAMBDA {
-      return take(state, std::make_integer_sequence<int32_t, kRows>());
-    });
+  for (size_t unit = 0; unit < block.starts.size(); unit += kUnits, at += kUnits * kVectorBytes<F>) {
+    __builtin_assume(unit < kMaxTileUnits);
+    const std::byte* rows[kRows];
+    for (size_t row = 0; row < kRows; ++row) rows[row] = Opaque(row == 0 ? at : rows[row - 1] + stride);
+    LANEFOLD_UNROLL
+    for (size_t i = 0; i < kUnits; ++i) {
+      const auto term = [&](int32_t row) LANEFOLD_INLINE_LAMBDA -> Term<F> {
+        const Site<typename F::V> site = {
+            {}, Splat(position + row * step), block.destination.parameter};
+        return {F::In::Read(rows[row] + i * kVectorBytes<F>), site};
+      };
+      visit(unit + i, [&](StateOf<F> state) LANEFOLD_INLINE_LAMBDA {
+        return [&]<int32_t... kRow>(std::integer_sequence<int32_t, kRow...>) LANEFOLD_INLINE_LAMBDA {
+          return Take<F>(state, term(kRow)...);
+        }(std::make_integer_sequence<int32_t, kRows>());
+      });
+    }
   }
 }
 
@@ -43,13 +52,13 @@ template <class F>
                          LANEFOLD_INLINE_LAMBDA { states[unit] = take(states[unit]); };
   // The rows that fill no band come first. That way their sum is rounded at most once more than a
   // band's.
-  const size_t end = block.rows.size() - F::kRowsPerBand;
-  size_t row = end % 2 != 0 ? 1 : end % F::kRowsPerBand != 0 ? 2 : F::kRowsPerBand;
+  const size_t end = block.rows.size() - kBandRows;
+  size_t row = end % 2 != 0 ? 1 : end % kBandRows != 0 ? 2 : kBandRows;
   if (row == 1) Sweep<F, 1>(block, 0, start);
   if (row == 2) Sweep<F, 2>(block, 0, start);
-  if (row == F::kRowsPerBand) Sweep<F, F::kRowsPerBand>(block, 0, start);
-  for (; (end - row) % F::kRowsPerBand != 0; row += 2) Sweep<F, 2>(block, row, go_on);
-  for (; row != end; row += F::kRowsPerBand) Sweep<F, F::kRowsPerBand>(block, row, go_on);
+  if (row == kBandRows) Sweep<F, kBandRows>(block, 0, start);
+  for (; (end - row) % kBandRows != 0; row += 2) Sweep<F, 2>(block, row, go_on);
+  for (; row != end; row += kBandRows) Sweep<F, kBandRows>(block, row, go_on);
 }
 
 template <class F, class Sink>
@@ -60,7 +69,7 @@ Doubts WideColumns(const Block& shared_block) {
   const Block block = shared_block;
   Sink sink(block);
   const size_t first_output = sink.FirstOutput(0);
-  Sweep<F, F::kRowsPerBand>(block, block.rows.size() - F::kRowsPerBand,
+  Sweep<F, kBandRows>(block, block.rows.size() - kBandRows,
                             [&](size_t unit, const auto& take) LANEFOLD_INLINE_LAMBDA {
                               sink.Put(unit, first_output + unit * F::V::kLanes,
                                        take(states[unit]));

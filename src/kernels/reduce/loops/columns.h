@@ -32,7 +32,7 @@ class ColumnGroup {
   }
 
   // Keeps every unit's state in registers while the rows, at least one, go by. A sum starts afresh
-  // at `stop` and after every band from there, and so keeps its chains of additions short.
+  // at `stop` and after every batch from there, and so keeps its chains of additions short.
   LANEFOLD_INLINE States TakeAll(const Row* row, const Row* stop, const Row* end) const {
     States states = Identities<F, kUnits>();
     if constexpr (F::kHasPositions) {
@@ -47,7 +47,7 @@ class ColumnGroup {
       if constexpr (!kHasShortBlocks<F>) return TakePairs(states, row, end);
       States earlier = Identities<F, kUnits>();
       LANEFOLD_NO_UNROLL
-      for (;; row = stop, stop += kBandRows, states = Identities<F, kUnits>()) {
+      for (;; row = stop, stop += kBatchRows, states = Identities<F, kUnits>()) {
         states = TakePairs(states, row, stop);
         for (size_t i = 0; i < kUnits; ++i) earlier[i] = F::Append(earlier[i], states[i]);
         if (stop == end) return earlier;
@@ -120,7 +120,7 @@ Doubts Columns(const Block& shared_block) {
   const Block block = shared_block;  // A copy, which the sink's stores cannot alias.
   const Row* rows = block.rows.data();
   const size_t count = block.rows.size();
-  const Row* stop = rows + (count <= kMaxRowsInPairs ? count : (count - 1) % kBandRows + 1);
+  const Row* stop = rows + (count <= kMaxRowsInPairs ? count : (count - 1) % kBatchRows + 1);
   Sink sink(block);
   const auto put = [&](const auto& group, size_t unit) LANEFOLD_INLINE_LAMBDA {
     const auto states = group.TakeAll(rows, stop, rows + count);

@@ -17,11 +17,13 @@ namespace lanefold::reduce {
 template <class F>
 class TotalsWatch {
  public:
-  LANEFOLD_INLINE void Note(WideOf<F> total) {
+  LANEFOLD_INLINE void Note(auto total) {
     if constexpr (NeedsRescue<F>) Add(total);
   }
   Doubts doubts() const {
-    return NeedsRescue<F> && AnyBitSet(~(Abs(probe_) < Splat(kHugeTotal))) ? kNotFinite : 0;
+    const bool has_doubts =
+        AnyBitSet(~(Abs(probe_) < Splat(kHugeTotal))) || AnyBitSet(~IsFinite(narrow_probe_));
+    return NeedsRescue<F> && has_doubts ? kNotFinite : 0;
   }
 
  private:
@@ -30,6 +32,8 @@ class TotalsWatch {
     if constexpr (IsPair<Part>) {
       Add(part.first);
       Add(part.second);
+    } else if constexpr (std::is_same_v<Part, F32x4>) {
+      narrow_probe_ = narrow_probe_ + part;
     } else if constexpr (std::is_same_v<Part, F64x4>) {
       // Only totals of float64 can be huge, and must not hide that by cancelling.
       if constexpr (std::is_same_v<typename F::V, F64x4>) part = Abs(part);
@@ -38,6 +42,7 @@ class TotalsWatch {
   }
 
   F64x2 probe_ = Splat(0.0);
+  F32x4 narrow_probe_ = Splat(0.0f);
 };
 
 // Applies the ending to states or accumulators, writes the results, and notes any doubts about
@@ -89,17 +94,25 @@ class Merging {
 
   static constexpr bool kMerges = true;
   static size_t FirstOutput(size_t /*unit*/) { return 0; }
-  LANEFOLD_INLINE void Put(size_t unit, size_t first_output, StateOf<F> state) {
-    PutWide(unit, first_output, WidenAt<F>(state, position_));
+  LANEFOLD_INLINE void Put(size_t unit, size_t /*first_output*/, StateOf<F> state) {
+    const WideOf<F> total = Merge(unit, WidenAt<F>(state, position_));
+    // A total of float32 stays finite as long as its states do, and those are cheaper to watch.
+    if constexpr (std::is_same_v<typename F::V, F32x4>) {
+      watch_.Note(state);
+    } else {
+      watch_.Note(total);
+    }
   }
   LANEFOLD_INLINE void PutWide(size_t unit, size_t /*first_output*/, WideOf<F> wide) {
-    const WideOf<F> total = F::Merge(totals_[unit], wide);
-    totals_[unit] = total;
-    watch_.Note(total);
+    watch_.Note(Merge(unit, wide));
   }
   Doubts doubts() const { return watch_.doubts(); }
 
  private:
+  LANEFOLD_INLINE WideOf<F> Merge(size_t unit, WideOf<F> wide) {
+    return totals_[unit] = F::Merge(totals_[unit], wide);
+  }
+
   WideOf<F>* totals_;
   int32_t position_;
   TotalsWatch<F> watch_;

@@ -157,8 +157,6 @@ struct Position : Fold<Position<In, Order, kTakesLast>, In> {
   // Rows up to this long go by lane, because going by vector ends with a search of each row.
   static constexpr size_t kMaxRunByLane = 27;
   static constexpr size_t kMaxDenseRun = kMaxRunByLane;
-  // Eight rows are about a tenth slower.
-  static constexpr size_t kRowsPerBand = 6;
 
   LANEFOLD_INLINE static V Worst() {
     if constexpr (std::is_same_v<V, F32x4>)

@@ -53,11 +53,10 @@ struct Fold {
   static constexpr bool kHasPositions = false;
   // Whether it picks among the elements, so that taking one twice makes no difference.
   static constexpr bool kSelects = false;
-  // These four become the fields of ReduceKernel that have the same names.
+  // These three become the fields of ReduceKernel that have the same names.
   static constexpr bool kHasShortBlocks = true;
   static constexpr size_t kMaxRunByLane = 3;
   static constexpr size_t kMaxDenseRun = 32;
-  static constexpr size_t kRowsPerBand = kBandRows;
   // Whether it wants each widened state shifted to the position of its block.
   static constexpr bool kCoarse = false;
 

@@ -23,7 +23,6 @@ struct Product : Fold<Product<In>, In> {
   static constexpr size_t kMaxRunByLane = sizeof(typename In::Element) == 4 ? 2047 : 3;
   // So many factors of a narrower type, and a fraction near 1, stay within float64's range.
   static constexpr size_t kMaxTree = 6;
-  static constexpr size_t kRowsPerBand = kMaxTree;
 
   static State Identity() { return {Doubles(1), Splat(0)}; }
   LANEFOLD_INLINE static State Map(V x, Site<V> /*site*/) {

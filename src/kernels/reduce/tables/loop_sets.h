@@ -42,7 +42,6 @@ inline constexpr ReduceKernel kKernel = [] {
       .is_coarse = F::kCoarse,
       .max_run_by_lane = F::kMaxRunByLane,
       .max_dense_run = F::kMaxDenseRun,
-      .rows_per_band = F::kRowsPerBand,
       .merging = kFewestLoops<F>,
       .writing = {},
       .safe_range = kSafeRange<F, Ending>,
