@@ -45,7 +45,7 @@ inline constexpr size_t kMaxStackBytes = size_t{16} << 10;
 inline constexpr size_t kMaxBlockRows = 128;
 
 // The elements of a long row that a coarse kernel takes as one block.
-inline constexpr size_t kStretch = 128;
+inline constexpr size_t kStretch = 256;
 
 // Prefetchers follow one stream in each page.
 inline constexpr size_t kPageBytes = 4096;

@@ -86,7 +86,7 @@ struct Schedule {
 inline constexpr size_t kMaxTileRows = 4 * kMaxTileUnits;
 inline constexpr size_t kMaxWideRow = 4 * kMaxTileUnits;
 // Searching a block costs half as much as a coarse kernel saves on this many of them.
-inline constexpr size_t kMinBlocksForCoarse = 64;
+inline constexpr size_t kMinBlocksForCoarse = 32;
 inline constexpr size_t kMaxCoarseRows = 64;
 inline constexpr size_t kChunkScratchBytes = size_t{256} << 10;
 

@@ -90,7 +90,7 @@ class Tile {
   void MendSums(Rescued which, int exponent, const Accumulators& rescued) const;
 
   // tile_indices.cc
-  void SearchCoarseBlocks() const;
+  void SearchCoarseBlocks(const Accumulators& accumulators) const;
   void SkipLeadingNans() const;
 
   const Reduction& reduction_;

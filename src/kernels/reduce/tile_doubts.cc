@@ -268,7 +268,7 @@ Doubts Tile::DoubtsOfSums() const {
 
 // Corrects the outputs, which have been written, wherever the doubts prove founded.
 void Tile::Settle(Doubts doubts, Accumulators& scratch) const {
-  if (kernel_.is_coarse) SearchCoarseBlocks();
+  if (kernel_.is_coarse) SearchCoarseBlocks(scratch);
   if (doubts == 0) return;
   if (kernel_.output_type == DType::kInt32) return SkipLeadingNans();
   if ((doubts & kOverflow) != 0) Rescue(Rescued::kOverflows, scratch);

@@ -1,7 +1,6 @@
 // The last steps of argMin and argMax, which the loops leave to the tile.
 #include <algorithm>
 #include <cmath>
-#include <limits>
 
 #include "src/kernels/reduce/tile.h"
 
@@ -23,23 +22,24 @@ int32_t FindFirstNumber(const T* elements, const ReducedLoops& loops) {
 
 }  // namespace
 
-// A coarse kernel runs on float32 with one reduced loop, and gives the position of the best block.
-void Tile::SearchCoarseBlocks() const {
+// A coarse kernel runs on float32 with one reduced loop. It leaves each output's best number in its
+// accumulator, and gives the position of the first block that has it.
+void Tile::SearchCoarseBlocks(const Accumulators& accumulators) const {
   const auto [extent, strides] = schedule_.reduced[0];
   const size_t span = schedule_.BlockSpan();
-  const float sign = reduction_.op == ReduceOp::kArgMax ? 1 : -1;
   auto* indices = reinterpret_cast<int32_t*>(output_);
   Odometer<1> kept(schedule_.kept, first_output_);
+  size_t unit = 0;
   for (size_t output = 0; output < layout_->outputs; ++output, kept.Advance()) {
+    while (unit + 1 < units() && layout_->first_outputs[unit + 1] <= output) ++unit;
+    const auto* bests =
+        reinterpret_cast<const float*>(accumulators.bytes + unit * kernel_.accumulator_bytes);
+    const float best = bests[output - layout_->first_outputs[unit]];
     const float* elements = reinterpret_cast<const float*>(tensor_) + kept.offset();
-    const auto first = static_cast<size_t>(indices[output]);
-    float best = -std::numeric_limits<float>::infinity();
-    for (size_t i = first; i < std::min(first + span, extent); ++i) {
-      if (const float x = sign * elements[i * strides[kInput]]; x > best) [[unlikely]] {
-        best = x;
-        indices[output] = static_cast<int32_t>(i);
-      }
-    }
+    auto index = static_cast<size_t>(indices[output]);
+    const size_t end = std::min(index + span, extent);
+    while (index < end && elements[index * strides[kInput]] != best) ++index;
+    if (index < end) indices[output] = static_cast<int32_t>(index);
   }
 }
 

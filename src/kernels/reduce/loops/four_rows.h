@@ -116,6 +116,8 @@ struct FourRows {
       states[row] = Take<F>(states[row], VectorAt(row, elements)...);
       if constexpr (IsPair<State>) {
         if (row < 2) Settle(states[row].second);
+      } else if constexpr (sizeof...(elements) > 2) {
+        if (row < 3) Settle(states[row]);
       }
     }
   }

@@ -49,21 +49,51 @@ Doubts SelectAlongRows(const Block& shared_block) {
   return sink.doubts();
 }
 
+// Sums the first `octets` × 8 vectors of each row, at least 8. It joins the lanes only at the end,
+// which leaves more roundings for the rows themselves.
+template <class F>
+[[gnu::noinline]] WideOf<F> SumOfOctets(const FourRows<F>& shared_rows, size_t octets) {
+  FourRows<F> rows = shared_rows;
+  WideOf<F> totals[4];
+  for (WideOf<F>& total : totals) total = F::Widen(F::Identity());
+  LANEFOLD_NO_UNROLL
+  do {
+    size_t steps = kHasShortBlocks<F> ? std::min(octets, kMaxRoundings - 2) : octets;
+    octets -= steps;
+    auto states = Identities<F, 4>();
+    LANEFOLD_NO_UNROLL
+    do {
+      rows.TakeVectors(states, 0, 4, 8, 12, 16, 20, 24, 28);
+      rows.Advance(32);
+    } while (--steps != 0);
+    for (size_t row = 0; row < 4; ++row) totals[row] = F::Merge(totals[row], F::Widen(states[row]));
+  } while (octets != 0);
+  return JoinLanes<JoinWide<F>>(totals);
+}
+
 // For a sum whose rows have more than kMaxTreeVectors vectors. Each piece of a row is added to a
 // wide total before it has been rounded too often.
 template <class F, class Sink>
 Doubts SumAlongRows(const Block& shared_block) {
   const Block block = shared_block;
-  const size_t run = block.run;
+  // What the octets leave is either nothing, or again more than kMaxTreeVectors vectors.
+  constexpr size_t kMinRunForOctets = 224;
+  const size_t octets = block.run < kMinRunForOctets ? 0
+                        : block.run % 32 == 0        ? block.run / 32
+                                                     : (block.run - 4 * kMaxTreeVectors - 1) / 32;
+  const size_t run = block.run - 32 * octets;
   const auto tail = TailMask<typename F::V>(run);
   const size_t vectors = DivideRoundingUp(run, 4);
   Sink sink(block);
   ForEachUnit<F>(block, [&](size_t unit, const FourRows<F>& outputs) LANEFOLD_INLINE_LAMBDA {
     WideOf<F> total = F::Widen(F::Identity());
     for (const Row row : block.rows) {
+      FourRows<F> rows = outputs.From(row);
+      if (octets != 0) total = F::Merge(total, SumOfOctets<F>(FourRows<F>(rows), octets));
+      if (run == 0) continue;
+      rows.Advance(static_cast<int32_t>(32 * octets));
       // The first step takes the row's last vector with its first one or two, so that whole pairs
       // are left.
-      FourRows<F> rows = outputs.From(row);
       auto states =
           vectors % 2 != 0 ? rows.template Trees<3>(run, tail) : rows.template Trees<2>(run, tail);
       rows.Advance(vectors % 2 != 0 ? 8 : 4);
