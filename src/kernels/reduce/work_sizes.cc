@@ -16,8 +16,8 @@ constexpr size_t kMaxStreams = kBatchRows + kBatchRows / 2;
 
 // So many elements fit any second-level cache, with room to spare.
 constexpr size_t kElementsInCache = 1 << 15;
-// An input this large comes from main memory, whatever has run before.
-constexpr size_t kBytesBeyondCaches = size_t{24} << 20;
+// An input this large is more than most cores get of the last cache.
+constexpr size_t kBytesBeyondCaches = size_t{12} << 20;
 // A larger tile would leave the cache again between being read ahead and being reduced.
 constexpr size_t kMaxBytesAhead = size_t{1} << 20;
 

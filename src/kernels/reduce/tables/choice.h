@@ -167,7 +167,7 @@ class Choice {
 
   static constexpr const ReduceKernel* Means() {
     if constexpr (kIsTuned) {
-      return &kTunedKernel<Sum<SumIn>, AsMean>;
+      return &kTunedKernel<Sum<SumIn>, AsNarrowMean>;
     } else {
       return &kQuickKernel<Sum<SumIn>, AsMean>;
     }
