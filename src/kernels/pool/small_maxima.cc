@@ -31,7 +31,8 @@ void Maxima(const Run run, const size_t* taps, const float* input, float* output
   const F32x4 nan = Pinned(std::numeric_limits<float>::quiet_NaN());
   const size_t last = run.channels - kSmallWindowStep;
   LANEFOLD_NO_UNROLL
-  for (size_t left = run.pixels; left > 0; --left, input += run.stride, output += run.output_stride) {
+  for (size_t left = run.pixels; left > 0;
+       --left, input += run.stride, output += run.output_stride) {
     LANEFOLD_NO_UNROLL
     for (size_t channel = 0;; channel = std::min(channel + kSmallWindowStep, last)) {
       const float* const first = Opaque(input + channel);

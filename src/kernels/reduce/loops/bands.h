@@ -19,13 +19,16 @@ LANEFOLD_INLINE void Sweep(const Block& block, size_t first_row, const auto& vis
   const int32_t position = block.rows[first_row].position;
   const int32_t step = block.rows[1].position - block.rows[0].position;
   const std::byte* at = block.input + block.starts[0] + block.rows[first_row].offset;
-  // A step's units share their rows' addresses, if their states leave registers for that.
-  constexpr size_t kUnits = kRows == kBandRows && sizeof(StateOf<F>) <= 32 ? 2 : 1;
+  // Two units share their rows' addresses. That counts only for the folds that do little else.
+  constexpr bool kIsLight = !F::kHasPositions && sizeof(StateOf<F>) <= 16 * (F::kSelects ? 2 : 1);
+  constexpr size_t kUnits = kRows == kBandRows && kIsLight ? 2 : 1;
   LANEFOLD_NO_UNROLL
-  for (size_t unit = 0; unit < block.starts.size(); unit += kUnits, at += kUnits * kVectorBytes<F>) {
+  for (size_t unit = 0; unit < block.starts.size();
+       unit += kUnits, at += kUnits * kVectorBytes<F>) {
     __builtin_assume(unit < kMaxTileUnits);
     const std::byte* rows[kRows];
-    for (size_t row = 0; row < kRows; ++row) rows[row] = Opaque(row == 0 ? at : rows[row - 1] + stride);
+    for (size_t row = 0; row < kRows; ++row)
+      rows[row] = Opaque(row == 0 ? at : rows[row - 1] + stride);
     LANEFOLD_UNROLL
     for (size_t i = 0; i < kUnits; ++i) {
       const auto term = [&](int32_t row) LANEFOLD_INLINE_LAMBDA -> Term<F> {
@@ -34,9 +37,10 @@ LANEFOLD_INLINE void Sweep(const Block& block, size_t first_row, const auto& vis
         return {F::In::Read(rows[row] + i * kVectorBytes<F>), site};
       };
       visit(unit + i, [&](StateOf<F> state) LANEFOLD_INLINE_LAMBDA {
-        return [&]<int32_t... kRow>(std::integer_sequence<int32_t, kRow...>) LANEFOLD_INLINE_LAMBDA {
-          return Take<F>(state, term(kRow)...);
-        }(std::make_integer_sequence<int32_t, kRows>());
+        return [&]<int32_t... kRow>(std::integer_sequence<int32_t, kRow...>)
+                   LANEFOLD_INLINE_LAMBDA {
+                     return Take<F>(state, term(kRow)...);
+                   }(std::make_integer_sequence<int32_t, kRows>());
       });
     }
   }
@@ -70,10 +74,9 @@ Doubts WideColumns(const Block& shared_block) {
   Sink sink(block);
   const size_t first_output = sink.FirstOutput(0);
   Sweep<F, kBandRows>(block, block.rows.size() - kBandRows,
-                            [&](size_t unit, const auto& take) LANEFOLD_INLINE_LAMBDA {
-                              sink.Put(unit, first_output + unit * F::V::kLanes,
-                                       take(states[unit]));
-                            });
+                      [&](size_t unit, const auto& take) LANEFOLD_INLINE_LAMBDA {
+                        sink.Put(unit, first_output + unit * F::V::kLanes, take(states[unit]));
+                      });
   return sink.doubts();
 }
 

@@ -177,7 +177,9 @@ struct AsMean {
 
 // For a float32 result, in which the rounding of a float64 reciprocal is lost.
 struct AsNarrowMean : AsMean {
-  static F64x4 Apply(F64x4 total, const Totals& totals) { return total * Doubles(1 / totals.count); }
+  static F64x4 Apply(F64x4 total, const Totals& totals) {
+    return total * Doubles(1 / totals.count);
+  }
 };
 
 template <class V>
