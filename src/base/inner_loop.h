@@ -27,23 +27,14 @@ LANEFOLD_INLINE F32x4 MultiplyAdd(F32x4 a, F32x4 b, F32x4 sum) { return sum + a 
 // stays depends on the zero products that follow, which one loop skips and another does not.
 LANEFOLD_INLINE F32x4 DropSignOfZero(F32x4 sum) { return kHasFma ? sum + Splat(0.0f) : sum; }
 
-// The same pointer, with its history hidden. The compiler would otherwise rewrite a loop's
-// addresses as sums that may wrap, and such a sum cannot be the constant offset of a wasm load.
+// The same value, with its history hidden. The compiler would otherwise rewrite a loop's addresses
+// as sums that may wrap, and such a sum cannot be the constant offset of a wasm load.
 template <class T>
-LANEFOLD_INLINE T* Opaque(T* pointer) {
+LANEFOLD_INLINE T Opaque(T value) {
 #ifdef __wasm__
-  asm("" : "+r"(pointer));
+  asm("" : "+r"(value));
 #endif
-  return pointer;
-}
-
-// The same for a vector, whose masks the compiler would turn into their complements.
-template <class T>
-LANEFOLD_INLINE Vec<T> Opaque(Vec<T> v) {
-#ifdef __wasm__
-  asm("" : "+r"(v.raw));
-#endif
-  return v;
+  return value;
 }
 
 // Reads `count` floats, or four if there are more, and leaves zeros in the other lanes.

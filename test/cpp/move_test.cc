@@ -214,6 +214,7 @@ TEST(Move, SplitAndConcat) {
   ServedPool pool(2);
   CheckSplitAndConcat(1, {3, 4500000}, pool.get());
   CheckSplitAndConcat(40000, {12, 100}, pool.get());
+  CheckSplitAndConcat(1900, {32, 2100, 100, 36}, pool.get());
 }
 
 void CheckGather(size_t batches, size_t rows, size_t extent, size_t picks, size_t bytes,

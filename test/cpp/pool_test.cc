@@ -176,6 +176,20 @@ TEST(Pool, TakesMaximaAndSpreadsNaN) {
   });
 }
 
+TEST(Pool, SpreadsNaNFromEveryTapOfASmallWindow) {
+  Random random(8);
+  for (size_t taps = 1; taps <= 11; ++taps) {
+    const PoolShape shape = {1, 32, {{}, {}, SameAxis(3 * taps, taps, taps)}};
+    for (size_t tap = 0; tap < taps; ++tap) {
+      Floats input = random.Floats(InputSize(shape), -2, -1);
+      input[(taps + tap) * 32 + 5] = tap % 2 == 0 ? NAN : -NAN;
+      input[(taps + tap) * 32 + 22] = kInfinity;
+      ExpectNear(Pooled(PoolOp::kMax, shape, input),
+                 FindWinners<float>(shape, input, nullptr, Tie::kFirst).values, 0);
+    }
+  }
+}
+
 TEST(Pool, TakesMeansOfWhatIsNotPadding) {
   ForEachShape([](const PoolShape& shape, Random& random) {
     const size_t size = InputSize(shape);
@@ -198,8 +212,8 @@ TEST(Pool, TakesMeansOfWhatIsNotPadding) {
 
 TEST(Pool, TakesOddChannelsOfALargeInput) {
   Random random(7);
-  for (const size_t channels : {32, 33, 47, 61, 65}) {
-    const PoolShape shape = {1, channels, {{}, SameAxis(5, 3, 2), SameAxis(1700, 3, 2)}};
+  for (const size_t channels : {21, 31, 32, 33, 47, 61, 65}) {
+    const PoolShape shape = {1, channels, {{}, SameAxis(5, 3, 2), SameAxis(2600, 3, 2)}};
     const size_t size = InputSize(shape);
     for (const Floats& input : {random.Floats(size, 0, 1), AwkwardFloats(random, size)}) {
       ExpectNear(Pooled(PoolOp::kMax, shape, input),

@@ -42,7 +42,8 @@ const Case kLoopCases[] = {
     {{36, 233}, 0b10},    {{8, 32}, 0b10},         {{4, 6, 3, 2}, 0b1010},  {{4, 6, 3, 3}, 0b1010},
     {{6, 5, 4}, 0b101},   {{4, 5, 11}, 0b101},     {{3, 4, 37}, 0b101},     {{6, 4, 5}, 0b010},
     {{14, 22}, 0b01},     {{1, 2100}, 0b10},       {{2, 2, 27, 2}, 0b1010}, {{8, 7, 8}, 0b101},
-    {{9, 11, 5}, 0b101},  {{2, 7, 17, 3}, 0b1010}, {{53, 6}, 0b10},
+    {{9, 11, 5}, 0b101},  {{2, 7, 17, 3}, 0b1010}, {{53, 6}, 0b10},         {{2, 5, 352}, 0b101},
+    {{59, 256}, 0b01},
 };
 
 bool IsIndex(ReduceOp op) {
@@ -201,7 +202,7 @@ TEST(Reduce, LengthsAroundEveryVectorAndBlockEdge) {
   Random random(4);
   std::vector<size_t> lengths;
   for (size_t length = 1; length <= (kSlowRunner ? 34 : 70); ++length) lengths.push_back(length);
-  for (const size_t edge : {80, 128, 256, 272, 2048, 8192})
+  for (const size_t edge : {80, 128, 224, 236, 256, 272, 2048, 8192})
     lengths.insert(lengths.end(), {edge - 1, edge, edge + 1});
   for (const size_t length : lengths) {
     for (const size_t other : {1, 2, 8, 17}) {

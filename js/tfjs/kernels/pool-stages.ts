@@ -11,19 +11,17 @@ const LEAST_TAPS = 1 << 15;
 /** Memory delivers long rows side by side at its full speed, if they are no more than this. */
 const MOST_ROWS = 10;
 
+/** Where the last window ends. */
+const reachOf = ({ taps, stride, dilation, padding, outputs }: WindowAxis): number =>
+  (outputs - 1) * stride + (taps - 1) * dilation + 1 - padding;
+
 /**
  * How many of a window's rows the first stage takes. A tall window is cut into equal groups, if all
  * windows are made of the same ones.
  */
-function rowsOfFirstStage({
-  extent,
-  taps,
-  stride,
-  dilation,
-  padding,
-  outputs,
-}: WindowAxis): number {
-  if (dilation > 1 || padding > 0 || (outputs - 1) * stride + taps > extent) return taps;
+function rowsOfFirstStage(axis: WindowAxis): number {
+  const { extent, taps, stride, dilation, padding } = axis;
+  if (dilation > 1 || padding > 0 || reachOf(axis) > extent) return taps;
   for (let rows = MOST_ROWS; rows < taps && rows >= 4; rows--) {
     if (taps % rows === 0 && stride % rows === 0) return rows;
   }
@@ -41,8 +39,7 @@ export function poolInStages(
   const direct = output.size * height.taps * width.taps;
   if (direct < LEAST_TAPS) return false;
   const [batch, , , channels] = input.shape;
-  const reach = (width.outputs - 1) * width.stride + (width.taps - 1) * width.dilation + 1;
-  const columns = Math.min(width.extent, Math.max(reach - width.padding, 1));
+  const columns = Math.min(width.extent, Math.max(reachOf(width), 1));
   const rows = rowsOfFirstStage(height);
   const groups = height.taps / rows;
   const first = groups === 1 ? height : { ...IDLE, stride: rows };

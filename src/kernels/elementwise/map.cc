@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "src/base/arithmetic.h"
+#include "src/base/inner_loop.h"
 #include "src/base/simd.h"
 #include "src/kernels/elementwise/tiling.h"
 
@@ -44,8 +45,8 @@ void RunPadded(const MapKernel& kernel, const Run* inputs, uint8_t* output, size
   std::memcpy(output, results, count * kernel.output_bytes);
 }
 
-// Runs a kernel of two inputs on the tiles [row, end), which are whole rows. From one row to the
-// next it only steps two pointers: a TileReader's bookkeeping would cost as much as a short row.
+// Runs a kernel of two inputs on the tiles [row, end), which are whole rows. A TileReader's
+// bookkeeping would cost as much as a short row.
 [[gnu::noinline]] void MapRows(const MapKernel& kernel, Operands inputs, const Tiling& tiling,
                                size_t row, size_t end, uint8_t* output,
                                const Parameters& parameters) {
@@ -60,29 +61,35 @@ void RunPadded(const MapKernel& kernel, const Run* inputs, uint8_t* output, size
     may_overrun &= along.strides[i] == 0 ||
                    (down.strides[i] == along.extent && inputs.begin()[i]->data != output);
   }
-  const uint8_t* from[2] = {};
-  for (size_t left_in_loop = 0; row < end; ++row, --left_in_loop) {
-    if (left_in_loop == 0) {
-      left_in_loop = down.extent - row % down.extent;
-      const Odometer position(tiling.outer, row);
-      for (size_t i = 0; i < 2; ++i) {
-        from[i] = static_cast<const uint8_t*>(inputs.begin()[i]->data) +
-                  position.offset(i) * kernel.input_bytes[i];
-      }
-    }
+  const size_t steps[] = {down.strides[0] * kernel.input_bytes[0],
+                          down.strides[1] * kernel.input_bytes[1]};
+  while (row < end) {
+    const size_t count = std::min(end - row, down.extent - row % down.extent);
+    const size_t overrunning = may_overrun ? count - 1 : 0;
+    const Odometer position(tiling.outer, row);
+    const uint8_t* from[2];
     for (size_t i = 0; i < 2; ++i) {
-      if (along.strides[i] == 0) {
-        FillGroup(from[i], kernel.input_bytes[i], group);
-      } else {
-        runs[i].data = from[i];
+      from[i] = static_cast<const uint8_t*>(inputs.begin()[i]->data) +
+                position.offset(i) * kernel.input_bytes[i];
+    }
+    uint8_t* const to = output + row * row_bytes;
+    // V8 stores whatever changes before each call, behind the row's own stores. So only `next`
+    // does.
+    for (size_t next = 0; next < count; next = Opaque(next + 1)) {
+      for (size_t i = 0; i < 2; ++i) {
+        if (along.strides[i] == 0) {
+          FillGroup(from[i] + next * steps[i], kernel.input_bytes[i], group);
+        } else {
+          runs[i].data = from[i] + next * steps[i];
+        }
       }
-      from[i] += down.strides[i] * kernel.input_bytes[i];
+      if (next < overrunning) {
+        kernel.loop(runs, to + next * row_bytes, RoundUp(along.extent, kGroup), parameters);
+      } else {
+        RunLoop(kernel, runs, to + next * row_bytes, along.extent, parameters);
+      }
     }
-    if (may_overrun && left_in_loop > 1 && row + 1 < end) {
-      kernel.loop(runs, output + row * row_bytes, RoundUp(along.extent, kGroup), parameters);
-    } else {
-      RunLoop(kernel, runs, output + row * row_bytes, along.extent, parameters);
-    }
+    row += count;
   }
 }
 

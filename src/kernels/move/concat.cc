@@ -4,8 +4,10 @@
 #include <cstdint>
 #include <cstring>
 #include <span>
+#include <utility>
 
 #include "src/base/arithmetic.h"
+#include "src/kernels/move/cell.h"
 #include "src/kernels/move/strided_copy.h"
 
 namespace lanefold {
@@ -14,6 +16,7 @@ namespace {
 constexpr size_t kBandBytes = 64 << 10;
 // Enough to repay starting a copy, however narrow the piece.
 constexpr size_t kMinBandRows = 64;
+constexpr size_t kBytesBeyondCache = 4 << 20;
 
 // One of the matrices. It may be empty, as long as the whole is not.
 struct ConcatPiece {
@@ -23,6 +26,24 @@ struct ConcatPiece {
 
 enum class Direction : uint8_t { kJoin, kSplit };
 
+// For pieces of at least 32 bytes a row. Outside the cache this is twice as fast as a band of each
+// piece in turn, whose stripes no prefetcher follows.
+[[gnu::noinline]] void CopyRowByRow(std::span<const ConcatPiece> pieces, Range rows,
+                                    uint8_t* in_whole, Direction direction) {
+  for (size_t row = rows.first; row < rows.first + rows.size; ++row) {
+    for (const auto [data, bytes] : pieces) {
+      uint8_t* from = static_cast<uint8_t*>(data) + row * bytes;
+      uint8_t* to = std::exchange(in_whole, in_whole + bytes);
+      if (direction == Direction::kSplit) std::swap(from, to);
+      if (bytes < move::HugeCell::kMinBytes) {
+        move::LongCell::Copy(from, to, bytes);
+      } else {
+        move::HugeCell::Copy(from, to, bytes);
+      }
+    }
+  }
+}
+
 // Goes by bands of rows, so that the whole passes through the cache once, and not once a piece.
 void CopyPieces(std::span<const ConcatPiece> pieces, size_t rows, uint8_t* whole,
                 Direction direction, ThreadPool* pool) {
@@ -31,10 +52,15 @@ void CopyPieces(std::span<const ConcatPiece> pieces, size_t rows, uint8_t* whole
   const size_t band = std::max(kMinBandRows, kBandBytes / row_bytes);
   const size_t bands = DivideRoundingUp(rows, band);
   ThreadPool* const pool_within_band = bands == 1 ? pool : nullptr;
+  const bool goes_in_order =
+      bands > 1 && rows * row_bytes >= kBytesBeyondCache &&
+      std::ranges::all_of(pieces, [](ConcatPiece piece) { return piece.row_bytes >= 32; });
 
   ParallelFor(pool, bands, uint64_t{2} * rows * row_bytes, [&](size_t task) {
     const size_t first = task * band;
     uint8_t* in_whole = whole + first * row_bytes;
+    if (goes_in_order)
+      return CopyRowByRow(pieces, {first, std::min(band, rows - first)}, in_whole, direction);
     for (const ConcatPiece& piece : pieces) {
       if (piece.row_bytes == 0) continue;
       uint8_t* from = static_cast<uint8_t*>(piece.data) + first * piece.row_bytes;

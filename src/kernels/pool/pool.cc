@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "src/base/f64x4.h"
+#include "src/kernels/pool/grid.h"
 #include "src/kernels/pool/small_maxima.h"
 #include "src/kernels/pool/walk.h"
 
@@ -76,9 +77,6 @@ template <template <class> class Fold, class T>
     StoreUpTo(to + i, fold.Result(), count - i);
   }
 }
-
-// The bytes from a window's first tap to each of its taps.
-using Taps = std::span<const size_t>;
 
 // The vectors that a step folds together: `kPieces` pieces, `gap` bytes apart, of `kWidth` each.
 template <size_t kPieces, size_t kWidth>
@@ -188,22 +186,7 @@ struct LongMean {
   }
 };
 
-// Evenly spaced pieces of a run.
-struct Line {
-  size_t count;
-  size_t stride;
-  size_t output_stride;
-};
-
-// Pieces of `lanes` channels each, from `channel` on.
-struct Grid {
-  size_t channel;
-  size_t lanes;
-  Line outer;
-  Line inner;
-  // How far the inner line's last step begins before its place, so as to end with the channels.
-  size_t excess = 0;
-};
+void FoldSigned(const Run& run, const Pooling& pooling, Taps taps, const Grid& grid);
 
 // A step takes its pieces along the inner line. The last may overlap the one before, and in too
 // short a line a step takes one piece several times.
@@ -234,9 +217,8 @@ template <class Fold, size_t kPieces, size_t kWidth>
         }
       }
       if (AnyBitSet(doubts != doubts)) [[unlikely]] {
-        if constexpr (std::is_same_v<Fold, UnsignedMax>) {
-          return FoldGrid<HastyMax, 1, 4>(run, pooling, taps, grid);
-        }
+        if constexpr (std::is_same_v<Fold, UnsignedMax>)
+          return FoldSigned(run, pooling, taps, grid);
         LANEFOLD_NO_UNROLL
         for (size_t piece = 0; piece < taken; ++piece) {
           pooling.carefully(run, pooling, static_cast<size_t>(from - input) + piece * gap,
@@ -254,10 +236,17 @@ template <class Fold, size_t kPieces, size_t kWidth>
   }
 }
 
+void FoldSigned(const Run& run, const Pooling& pooling, Taps taps, const Grid& grid) {
+  if (taps.size() > kMaxSmallWindow) return FoldGrid<HastyMax, 1, 4>(run, pooling, taps, grid);
+  FindSmallMaxima(grid, taps, static_cast<const float*>(pooling.input) + run.input,
+                  static_cast<float*>(pooling.output) + run.output);
+}
+
 using GridLoop = void (*)(const Run&, const Pooling&, Taps, const Grid&);
 
 // For pieces of 16 channels, and of up to 4.
 constexpr GridLoop kMaxLoops[] = {FoldGrid<UnsignedMax, 2, 4>, FoldGrid<HastyMax, 4, 1>};
+constexpr GridLoop kSignedMaxLoops[] = {FoldSigned, FoldGrid<HastyMax, 4, 1>};
 constexpr GridLoop kShortMeanLoops[] = {FoldGrid<ShortMean, 2, 4>, FoldGrid<ShortMean, 4, 1>};
 constexpr GridLoop kLongMeanLoops[] = {FoldGrid<LongMean, 2, 4>, FoldGrid<LongMean, 4, 1>};
 
@@ -268,11 +257,6 @@ size_t FoldHastily(const Run& run, const Pooling& pooling, const GridLoop* loops
   size_t taps[kMaxListedTaps];
   size_t* next = taps;
   run.ForEachTap(0, 0, [&](size_t at, size_t) { *next++ = (at - run.input) * sizeof(float); });
-  if (loops == kMaxLoops && run.taps <= kMaxSmallWindow && run.channels >= kSmallWindowStep) {
-    FindSmallMaxima(run, {taps, next}, static_cast<const float*>(pooling.input),
-                    static_cast<float*>(pooling.output));
-    return run.pixels;
-  }
   const size_t last_tap = run.input + next[-1] / sizeof(float);
   const size_t channels = run.channels;
   Line pixels = {run.pixels, run.stride, run.output_stride};
@@ -365,10 +349,15 @@ void PoolCommand::Run(const Context& context) const {
       {FoldCarefully<MaxFold, float>, FoldCarefully<WideMeanFold, float>}};
   const Pooling pooling = {input.data(), input.size, output.data(),
                            kCarefulLoops[is_float][is_mean]};
+  // A sign among the first few values spares every run a false start.
+  const std::span sample(static_cast<const int32_t*>(input.data()),
+                         std::min<size_t>(input.size, 8));
+  const bool has_signs = std::ranges::any_of(sample, [](int32_t bits) { return bits < 0; });
+  const GridLoop* const maxima = has_signs ? kSignedMaxLoops : kMaxLoops;
   const auto loop = [&](const pooling::Run& pixels) {
     const pooling::Run run = pixels.Joined();
     const GridLoop* const means = run.taps <= kMaxWindowChain ? kShortMeanLoops : kLongMeanLoops;
-    size_t pixel = is_float ? FoldHastily(run, pooling, is_mean ? means : kMaxLoops) : 0;
+    size_t pixel = is_float ? FoldHastily(run, pooling, is_mean ? means : maxima) : 0;
     for (; pixel < run.pixels; ++pixel) {
       pooling.carefully(run, pooling, pixel * run.stride, pixel * run.output_stride, run.channels);
     }

@@ -1,21 +1,17 @@
-// The maxima of small windows of float32, with all the taps unrolled. A loop over so few would cost
-// half as much again as reading them.
+// The maxima of small windows of any floats, with all the taps unrolled. That leaves room to spread
+// NaN in the time that a loop over the taps would take.
 #pragma once
 
 #include <cstddef>
-#include <span>
 
-#include "src/kernels/pool/walk.h"
+#include "src/kernels/pool/grid.h"
 
 namespace lanefold::pooling {
 
 // Each tap takes a register for its address.
 inline constexpr size_t kMaxSmallWindow = 9;
-inline constexpr size_t kSmallWindowStep = 16;
 
-// The run has at least a step of channels. `taps` has the bytes from a window's first tap to each
-// of its taps.
-void FindSmallMaxima(const Run& run, std::span<const size_t> taps, const float* input,
-                     float* output);
+// The grid's pieces have 16 lanes. The pointers are those of its run's first pixel.
+void FindSmallMaxima(const Grid& grid, Taps taps, const float* input, float* output);
 
 }  // namespace lanefold::pooling

@@ -8,7 +8,7 @@ namespace lanefold::pooling {
 namespace {
 
 // A task reads about this many elements, which takes about ten microseconds.
-constexpr uint64_t kTaskReads = 1 << 16;
+constexpr uint64_t kTaskReads = 1 << 17;
 
 // A run along a row has the best of the cache, and at this many elements it repays its set-up.
 constexpr size_t kLongRow = 128;
