@@ -81,9 +81,9 @@ lanefold_add_embind_module(lanefold ${backend_sources})
 
 # The backend's multiply-add loops again, with fma. They run on its stack. -Bsymbolic binds the
 # module's references to its own definitions, so that it imports no table of addresses.
-add_executable(fma wasm/backend/loops.cc src/kernels/depthwise/loops.cc src/kernels/matmul/loops.cc
-  src/kernels/matmul/direct.cc src/kernels/matmul/dots.cc src/kernels/matmul/scaled_sums.cc
-  src/kernels/matmul/streams.cc
+add_executable(fma wasm/backend/loops.cc src/kernels/depthwise/correlate.cc
+  src/kernels/depthwise/loops.cc src/kernels/matmul/loops.cc src/kernels/matmul/direct.cc
+  src/kernels/matmul/dots.cc src/kernels/matmul/scaled_sums.cc src/kernels/matmul/streams.cc
   src/kernels/winograd/loops.cc)
 set_target_properties(fma PROPERTIES SUFFIX .wasm)
 target_include_directories(fma PRIVATE ${PROJECT_SOURCE_DIR})

@@ -47,8 +47,8 @@ export function poolInStages(
   const shape = [batch, (height.outputs - 1) * second.stride + groups, columns, channels];
   const staged = sizeOf(shape) * rows + output.size * groups * width.taps;
   // One stage would hop about in a large window, which takes memory up to four times as long.
-  const hops = height.taps > 1 && width.taps >= 4 && columns * channels >= 128;
-  if (staged > direct * (hops ? 1.5 : op === 'max' ? 2 / 3 : 1 / 2)) return false;
+  const hops = height.taps > 1 && width.taps >= 5 && columns * channels >= 128;
+  if (staged > direct * (hops ? 1.4 : op === 'max' ? 2 / 3 : 1 / 2)) return false;
 
   const between = call.temporary(shape, 'float32');
   const down = { depth: IDLE, height: first, width: IDLE };

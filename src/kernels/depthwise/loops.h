@@ -115,6 +115,9 @@ struct Loops {
   void (*correlate)(const PackedTile& tile, const float* dy, double* totals, size_t totals_pitch);
 };
 
+// This build's own Loops::correlate.
+void Correlate(const PackedTile& tile, const float* dy, double* totals, size_t totals_pitch);
+
 Loops GetLoops();
 
 }  // namespace lanefold::depthwise

@@ -210,8 +210,9 @@ struct Band {
 // Bands gain nothing where few lines serve two rows. And while they resize lines, memory stands
 // idle, which costs a large output more than it saves in arithmetic.
 bool MixesInOnePass(const Tensor& input, const Ruler& rows, const ImageShape& to) {
-  const bool is_large = to.batch * to.ImageSize() > (1 << 20) && to.height > 1 && to.channels >= 12;
-  return input.dtype == DType::kFloat32 && to.channels >= 4 && rows.step >= (is_large ? 0.25 : 1.5);
+  const bool is_large = to.batch * to.ImageSize() > (1 << 20) && to.height > 1;
+  const double least_step = is_large ? std::max(0.25, 4.0 / static_cast<double>(to.channels)) : 1.5;
+  return input.dtype == DType::kFloat32 && to.channels >= 4 && rows.step >= least_step;
 }
 
 void Interpolate(const Tensor& input, const ImageShape& from, size_t image, const Ruler& rows,

@@ -18,31 +18,36 @@ LANEFOLD_INLINE void Sweep(const Block& block, size_t first_row, const auto& vis
   const size_t stride = block.rows[first_row + 1].offset - block.rows[first_row].offset;
   const int32_t position = block.rows[first_row].position;
   const int32_t step = block.rows[1].position - block.rows[0].position;
-  const std::byte* at = block.input + block.starts[0] + block.rows[first_row].offset;
+  const std::byte* rows[kRows];
+  const auto term = [&](int32_t row, size_t i) LANEFOLD_INLINE_LAMBDA -> Term<F> {
+    const Site<typename F::V> site = {
+        {}, Splat(position + row * step), block.destination.parameter};
+    return {F::In::Read(rows[row] + i * kVectorBytes<F>), site};
+  };
+  const auto take =
+      [&]<int32_t... kRow>(StateOf<F> state, size_t i, std::integer_sequence<int32_t, kRow...>)
+          LANEFOLD_INLINE_LAMBDA {
+            state = Take<F>(state, term(kRow, i)...);
+            // With no store among a product's loads, V8 folds each into its conversion.
+            if constexpr (F::kMultiplies) Settle(state.second);
+            return state;
+          };
+
   // Two units share their rows' addresses. That counts only for the folds that do little else.
-  constexpr bool kIsLight = !F::kHasPositions && sizeof(StateOf<F>) <= 16 * (F::kSelects ? 2 : 1);
+  constexpr bool kIsLight = !F::kHasPositions && sizeof(StateOf<F>) <= (F::kSelects ? 32 : 16);
   constexpr size_t kUnits = kRows == kBandRows && kIsLight ? 2 : 1;
+  const std::byte* at = block.input + block.starts[0] + block.rows[first_row].offset;
   LANEFOLD_NO_UNROLL
-  for (size_t unit = 0; unit < block.starts.size();
-       unit += kUnits, at += kUnits * kVectorBytes<F>) {
-    __builtin_assume(unit < kMaxTileUnits);
-    const std::byte* rows[kRows];
+  for (size_t unit = 0; unit < block.starts.size(); unit += kUnits) {
     for (size_t row = 0; row < kRows; ++row)
       rows[row] = Opaque(row == 0 ? at : rows[row - 1] + stride);
     LANEFOLD_UNROLL
     for (size_t i = 0; i < kUnits; ++i) {
-      const auto term = [&](int32_t row) LANEFOLD_INLINE_LAMBDA -> Term<F> {
-        const Site<typename F::V> site = {
-            {}, Splat(position + row * step), block.destination.parameter};
-        return {F::In::Read(rows[row] + i * kVectorBytes<F>), site};
-      };
       visit(unit + i, [&](StateOf<F> state) LANEFOLD_INLINE_LAMBDA {
-        return [&]<int32_t... kRow>(std::integer_sequence<int32_t, kRow...>)
-                   LANEFOLD_INLINE_LAMBDA {
-                     return Take<F>(state, term(kRow)...);
-                   }(std::make_integer_sequence<int32_t, kRows>());
+        return take(state, i, std::make_integer_sequence<int32_t, kRows>());
       });
     }
+    at += kUnits * kVectorBytes<F>;
   }
 }
 
@@ -54,7 +59,7 @@ template <class F>
                          LANEFOLD_INLINE_LAMBDA { states[unit] = take(F::Identity()); };
   const auto go_on = [&](size_t unit, const auto& take)
                          LANEFOLD_INLINE_LAMBDA { states[unit] = take(states[unit]); };
-  // The rows that fill no band come first. That way their sum is rounded at most once more than a
+  // The rows that fill no band come first. That way their sum is rounded no more often than a
   // band's.
   const size_t end = block.rows.size() - kBandRows;
   size_t row = end % 2 != 0 ? 1 : end % kBandRows != 0 ? 2 : kBandRows;
