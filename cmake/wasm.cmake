@@ -21,7 +21,9 @@ if(LANEFOLD_OPTIMIZE STREQUAL "-O3")
   lanefold_optimize(-Os src/kernels/pool/walk.cc src/kernels/segment/sparse.cc
                     src/kernels/segment/totals.cc src/kernels/sort/topk.cc
                     src/kernels/reduce/tile_doubts.cc src/kernels/reduce/schedule.cc
-                    src/kernels/reduce/work_sizes.cc src/kernels/pool/lrn.cc wasm/backend/program.cc)
+                    src/kernels/reduce/work_sizes.cc src/kernels/reduce/tile_indices.cc
+                    src/kernels/move/*pad.cc src/kernels/move/slice.cc src/kernels/pool/lrn.cc
+                    wasm/backend/program.cc)
   lanefold_optimize(-Os wasm/core/*.cc src/core/stats/*.cc src/core/input.cc src/core/reduction.cc
                     src/core/along_axis.cc src/core/tiling.cc src/core/*reducer.cc)
   # These set up the loops of products and convolutions, or pack their operands.
