@@ -23,14 +23,15 @@ inline constexpr size_t kMaxRoundings = 7;
 inline constexpr size_t kMaxRowsInPairs = 2 * kMaxRoundings;
 inline constexpr size_t kBatchRows = 8;
 inline constexpr size_t kMaxColumnRows = kBatchRows * (kMaxRoundings - kBatchRows / 2 + 1);
-// `wide_columns` reads a *band* of rows at once, and adds them as a tree of three roundings. Rows
-// a page apart share a set of the cache, and two of its eight lines must be left for the sums.
+// `wide_columns` reads a *band* of rows at once, and adds them as a tree. Rows a page
+// apart share a set of the cache, and two of its eight lines must be left for the sums.
 inline constexpr size_t kBandRows = 6;
-inline constexpr size_t kMaxBandedRows = kBandRows * (kMaxRoundings - 2);
 // The most additions that a row loop may chain. By lane, each step adds a tree of four elements. By
 // vector, each adds a pair of vectors, and joining the four lanes takes two more roundings.
 inline constexpr size_t kMaxRowSteps = kMaxRoundings - 1;
 inline constexpr size_t kMaxVectorRowSteps = kMaxRoundings - 2;
+// A tree of up to eight terms rounds three times, and each further tree of a chain once more.
+inline constexpr size_t kMaxChainedTrees = kMaxRoundings - 2;
 // Where an output has several rows, a row of up to this many vectors is added as a tree, and so
 // counts as one step.
 inline constexpr size_t kMaxTreeVectors = 3;
@@ -86,8 +87,8 @@ struct Block {
 // NaN, an infinity or a zero in the input, and they are right as they are. The driver finds out
 // (tile_doubts.cc), which keeps every rare case out of the loops.
 using Doubts = uint32_t;
-// A sum is NaN, infinite or over kHugeTotal; or, for an index, no element has beaten the start
-// value.
+// A sum may have just become NaN, infinite or over kHugeTotal; or, for an index, no element has
+// beaten the start value.
 inline constexpr Doubts kNotFinite = 1;
 // An output is under SafeRange::least_output.
 inline constexpr Doubts kSmall = 2;

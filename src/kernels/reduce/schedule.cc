@@ -85,7 +85,7 @@ void CutLongRows(Schedule& schedule) {
 // the steps of this loop and those outside it.
 size_t StepsPerWideRow(const Loop<2>& loop, size_t rows, const ReduceKernel& kernel) {
   const size_t lanes = kernel.lanes;
-  // The accumulators of a row over a page would not stay in the first-level cache.
+  // Doubling stops at a page, beyond which the accumulators would leave the first-level cache.
   const size_t widest = std::min(kMaxWideRow, kPageBytes / SizeOf(kernel.input_type));
   const size_t width = loop.strides[kInput];
   const size_t fewest = lanes / std::gcd(lanes, width);  // To fill whole vectors.

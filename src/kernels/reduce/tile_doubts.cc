@@ -176,6 +176,7 @@ bool Tile::MayHaveOverflowed(const Block& block, size_t readable, size_t units,
     const std::span totals(
         static_cast<const double*>(block.accumulators),
         RoundUp(units, kStartsPerGroup) * kernel_.accumulator_bytes / sizeof(double));
+    if (non_finite_totals == 2 * totals.size()) return false;  // They are all NaN already.
     if (dtype == DType::kFloat64 && HoldsHuge(totals, kHugeTotal)) return true;
     const size_t count = CountNonFinite(totals);
     if (std::exchange(non_finite_totals, count) == count) return false;

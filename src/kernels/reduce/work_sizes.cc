@@ -11,7 +11,8 @@ namespace {
 // A processor's prefetcher follows a limited number of *streams*: runs of rising addresses. Rows at
 // least this far apart are a stream each.
 constexpr size_t kStreamBytes = 1024;
-// A block of up to this many such rows is read all at once. Longer ones go a band at a time.
+// A block of up to this many such rows is read all at once. More rows go a band or a batch at a
+// time.
 constexpr size_t kMaxStreams = kBatchRows + kBatchRows / 2;
 
 // So many elements fit any second-level cache, with room to spare.
@@ -71,7 +72,8 @@ size_t MaxRowsPerBlock(const Pass& pass, const ReduceKernel& kernel) {
     return RowsToFillACall(pass, has_many_streams ? kBatchRows : kMaxBlockRows);
   }
   if (pass.is_banded || !IsStreamed(pass, kernel)) {
-    if (kernel.has_short_blocks) return pass.is_banded ? kMaxBandedRows : kMaxColumnRows;
+    if (kernel.has_short_blocks)
+      return pass.is_banded ? kMaxChainedTrees * kBandRows : kMaxColumnRows;
     if (!kernel.is_coarse) return kMaxBlockRows;
     return std::clamp(pass.rows.Steps() / kMinBlocksForCoarse, 2 * kBatchRows, kMaxCoarseRows);
   }

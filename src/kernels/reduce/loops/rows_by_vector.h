@@ -49,8 +49,8 @@ Doubts SelectAlongRows(const Block& shared_block) {
   return sink.doubts();
 }
 
-// Sums the first `octets` × 8 vectors of each row, at least 8. It joins the lanes only at the end,
-// which leaves more roundings for the rows themselves.
+// Sums the first `octets` trees of eight vectors in each row, at least one. It joins the lanes only
+// at the end, which leaves more roundings for the rows themselves.
 template <class F>
 [[gnu::noinline]] WideOf<F> SumOfOctets(const FourRows<F>& shared_rows, size_t octets) {
   FourRows<F> rows = shared_rows;
@@ -58,7 +58,7 @@ template <class F>
   for (WideOf<F>& total : totals) total = F::Widen(F::Identity());
   LANEFOLD_NO_UNROLL
   do {
-    size_t steps = kHasShortBlocks<F> ? std::min(octets, kMaxRoundings - 2) : octets;
+    size_t steps = kHasShortBlocks<F> ? std::min(octets, kMaxChainedTrees) : octets;
     octets -= steps;
     auto states = Identities<F, 4>();
     LANEFOLD_NO_UNROLL

@@ -12,8 +12,8 @@
 
 namespace lanefold::reduce {
 
-// Notices whether any total is NaN, infinite or huge, by adding them all up and testing that one
-// sum.
+// Notices whether any total or state is NaN, infinite or huge, by adding them all up and testing
+// that one sum. Many large ones may raise a false alarm.
 template <class F>
 class TotalsWatch {
  public:
