@@ -316,6 +316,20 @@ TEST(Reduce, ReadingAheadStaysWithinTheInput) {
   EXPECT_TRUE(RunReduction(reduction, ones) == Values(ones.size() / 7, 7));
 }
 
+TEST(Reduce, TheWidestTilesHoldTheirOutputsAndRescues) {
+  Random random(11);
+  const Shape shape = {387, 8191};
+  ASSERT_GT(PlanSchedule(*FindKernel(kSum, kFloat32), shape, {0b01}).tile_steps, 4000u);
+  Values input(Count(shape));
+  for (double& x : input) x = static_cast<float>(random.Uniform(0.9, 1.1));
+  for (size_t row = 0; row < shape[0]; ++row) input[row * shape[1] + 4000] = 0x1p126;
+  for (const ReduceOp op : {kMean, kProd, kMax, kArgMin}) {
+    const Reduction reduction = {op, kFloat32, shape, {0b01}};
+    EXPECT_EQ(FindMismatch(reduction, input, RunReduction(reduction, input)), "");
+    if (kSlowRunner) break;
+  }
+}
+
 TEST(Reduce, ConstantAndLopsidedDataKeepTheErrorBound) {
   Random random(8);
   for (const auto& [shape, axes] : kLoopCases) {

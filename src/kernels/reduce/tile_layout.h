@@ -25,7 +25,7 @@ struct TileLayout {
   size_t units;
   Starts starts;
   // Destination::first_outputs, made up to whole groups by repeating the last.
-  FixedVector<uint32_t, kMaxTileUnits> first_outputs;
+  FixedVector<uint32_t, kMaxBandedUnits> first_outputs;
   // Whether writing whole units, or groups of them, would go past the tile's last output.
   bool overruns;
   // Whether lane i of each unit has a row from quarter i of the tile. Four long streams suit memory

@@ -93,6 +93,16 @@ bool CanWrite(const Pass& pass, const ReduceKernel& kernel) {
   return pass.loop == LoopClass::kColumns && loop != nullptr;
 }
 
+// Where tiles split the rows, each row of a band is a new stream, and main memory is slow to start
+// one. But the accumulators of a wider tile no longer fit the first-level cache.
+size_t MaxUnitsInBands(const Schedule& schedule) {
+  const ReduceKernel& kernel = *schedule.kernel;
+  const bool has_room =
+      2 * kernel.accumulator_bytes <= kMaxAccumulatorBytes && kernel.output_type != DType::kFloat64;
+  const bool is_large = schedule.merged.Steps() >= kBytesBeyondCaches / SizeOf(kernel.input_type);
+  return has_room && is_large ? kMaxBandedUnits : kMaxTileUnits;
+}
+
 size_t MaxTileOutputs(const Schedule& schedule) {
   const size_t lanes = schedule.kernel->lanes;
   size_t outputs = kMaxTileRows;
@@ -102,8 +112,8 @@ size_t MaxTileOutputs(const Schedule& schedule) {
   }
   const Pass& pass = schedule.passes[0];
   if (pass.is_banded) {
-    const bool is_widened = schedule.loop() == LoopClass::kNarrowColumns;
-    return is_widened ? schedule.OutputsPerWideRow() : std::min(outputs, schedule.columns);
+    if (schedule.loop() == LoopClass::kNarrowColumns) return schedule.OutputsPerWideRow();
+    return std::min(MaxUnitsInBands(schedule) * lanes, schedule.columns);
   }
   if (pass.loop != LoopClass::kLongRows && pass.rows.Steps() > pass.rows_per_block) {
     // A *slab* is the stretch of input that the outermost reduced loop spans. Each block reads a

@@ -73,7 +73,7 @@ template <class F>
 template <class F, class Sink>
 Doubts WideColumns(const Block& shared_block) {
   static_assert(!F::kCentered);
-  StateOf<F> states[kMaxTileUnits];
+  StateOf<F> states[kMaxBandedUnits];
   TakeLeadingBands<F>(shared_block, states);
   const Block block = shared_block;
   Sink sink(block);
