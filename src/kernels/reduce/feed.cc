@@ -16,7 +16,7 @@ using namespace reduce;
 // The most bytes that a block of a reduction over one loop can cover: all the rows that it can
 // have, each with a vector for every unit of a tile, and a spare vector at the end of every
 // stretch.
-constexpr size_t kMaxBlockBytes = (kMaxBlockRows * kMaxBandedUnits + kMaxTileRows) * 16;
+constexpr size_t kMaxBlockBytes = (kMaxBlockRows * kMaxTileUnits + kMaxTileRows) * 16;
 
 size_t WindowBytes(const Reduction& reduction) {
   const uint64_t input_bytes = uint64_t{Count(reduction.shape)} * SizeOf(reduction.dtype);

@@ -52,7 +52,8 @@ inline constexpr size_t kStretch = 256;
 inline constexpr size_t kPageBytes = 4096;
 
 inline constexpr size_t kMaxTileUnits = 512;
-// A tile in bands may have this many, if its accumulators and outputs take no more room for that.
+// A tile in bands may have this many, if its accumulators, outputs and blocks take no more room for
+// that.
 inline constexpr size_t kMaxBandedUnits = 2 * kMaxTileUnits;
 inline constexpr size_t kMaxLanes = 16;
 inline constexpr size_t kMaxAccumulatorBytes = 160;

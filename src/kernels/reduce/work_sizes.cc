@@ -155,12 +155,17 @@ void CutIntoBlocks(Schedule& schedule) {
   const ReduceKernel& kernel = *schedule.kernel;
   Pass& first = schedule.passes[0];
   first.is_banded = SuitsBands(schedule);
-  schedule.is_one_block =
-      CanWrite(first, kernel) && first.rows.Steps() <= MaxRowsPerBlock(first, kernel);
+  // Twice the units take half the rows, so that a block still fits the window of a fed input.
+  const bool is_wide = first.is_banded && schedule.columns > kMaxTileUnits * kernel.lanes &&
+                       MaxUnitsInBands(schedule) > kMaxTileUnits;
+  const auto max_rows = [&](const Pass& pass) {
+    return std::min(MaxRowsPerBlock(pass, kernel), kMaxBlockRows / (is_wide ? 2 : 1));
+  };
+  schedule.is_one_block = CanWrite(first, kernel) && first.rows.Steps() <= max_rows(first);
   for (Pass& pass : schedule.passes) {
     const size_t rows = pass.rows.Steps();
     const size_t step = pass.is_banded ? kBandRows : pass.run == 1 ? kBatchRows : 1;
-    size_t most = std::max<size_t>(MaxRowsPerBlock(pass, kernel), 1);
+    size_t most = std::max<size_t>(max_rows(pass), 1);
     if (rows > most) most -= most % step;
     const size_t even = DivideRoundingUp(rows, DivideRoundingUp(rows, most));
     pass.rows_per_block = std::min(RoundUp(even, step), most);
