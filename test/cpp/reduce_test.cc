@@ -280,7 +280,8 @@ TEST(Reduce, AFedInputGivesTheSameBits) {
   Random random(16);
   ServedPool pool(2);
   std::vector<Case> cases = {{{150, 4101}, 0b01},   {{11, 49151}, 0b10},  {{70, 150, 33}, 0b010},
-                             {{3, 9001, 5}, 0b010}, {{9, 260, 2}, 0b010}, {{400001, 3}, 0b01}};
+                             {{3, 9001, 5}, 0b010}, {{9, 260, 2}, 0b010}, {{400001, 3}, 0b01},
+                             {{387, 8191}, 0b01}};
   cases.insert(cases.end(), std::begin(kLoopCases), std::end(kLoopCases));
   size_t fed = 0;
   for (const auto& [shape, axes] : cases) {
