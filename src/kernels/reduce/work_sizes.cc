@@ -35,6 +35,10 @@ constexpr size_t kEnoughTiles = 16;
 constexpr size_t kElementsPerChunk = 1 << 19;
 constexpr size_t kMaxChunks = 64;
 
+bool IsBeyondCaches(const Schedule& schedule) {
+  return schedule.merged.Steps() >= kBytesBeyondCaches / SizeOf(schedule.kernel->input_type);
+}
+
 // Whether a pass has its rows so far apart that each is a stream of its own.
 bool IsStreamed(const Pass& pass, const ReduceKernel& kernel) {
   return !pass.rows.empty() &&
@@ -99,8 +103,8 @@ size_t MaxUnitsInBands(const Schedule& schedule) {
   const ReduceKernel& kernel = *schedule.kernel;
   const bool has_room =
       2 * kernel.accumulator_bytes <= kMaxAccumulatorBytes && kernel.output_type != DType::kFloat64;
-  const bool is_large = schedule.merged.Steps() >= kBytesBeyondCaches / SizeOf(kernel.input_type);
-  return has_room && is_large ? kMaxBandedUnits : kMaxTileUnits;
+  const bool splits_rows = schedule.columns > kMaxTileUnits * kernel.lanes;
+  return splits_rows && has_room && IsBeyondCaches(schedule) ? kMaxBandedUnits : kMaxTileUnits;
 }
 
 size_t MaxTileOutputs(const Schedule& schedule) {
@@ -144,8 +148,7 @@ bool SuitsReadingAhead(const Schedule& schedule) {
   const size_t size = SizeOf(schedule.kernel->input_type);
   if (pass.is_banded && pass.rows[0].strides[kInput] * size >= kPageBytes / 2) return false;
   const size_t step_elements = schedule.outputs_per_step * schedule.reduced.Steps();
-  return schedule.merged.Steps() >= kBytesBeyondCaches / size &&
-         schedule.kept[schedule.split].strides[0] == step_elements &&
+  return IsBeyondCaches(schedule) && schedule.kept[schedule.split].strides[0] == step_elements &&
          schedule.tile_steps * step_elements <= kMaxBytesAhead / size;
 }
 
@@ -156,8 +159,7 @@ void CutIntoBlocks(Schedule& schedule) {
   Pass& first = schedule.passes[0];
   first.is_banded = SuitsBands(schedule);
   // Twice the units take half the rows, so that a block still fits the window of a fed input.
-  const bool is_wide = first.is_banded && schedule.columns > kMaxTileUnits * kernel.lanes &&
-                       MaxUnitsInBands(schedule) > kMaxTileUnits;
+  const bool is_wide = first.is_banded && MaxUnitsInBands(schedule) > kMaxTileUnits;
   const auto max_rows = [&](const Pass& pass) {
     return std::min(MaxRowsPerBlock(pass, kernel), kMaxBlockRows / (is_wide ? 2 : 1));
   };
