@@ -29,7 +29,8 @@ if(LANEFOLD_OPTIMIZE STREQUAL "-O3")
   # These set up the loops of products and convolutions, or pack their operands.
   lanefold_optimize(-Os src/kernels/conv/*.cc src/kernels/depthwise/depthwise.cc
                     src/kernels/depthwise/filter_gradient.cc src/kernels/depthwise/in_place.cc
-                    src/kernels/depthwise/scale.cc src/kernels/depthwise/tiling.cc
+                    src/kernels/depthwise/scale.cc src/kernels/depthwise/task.cc
+                    src/kernels/depthwise/tiling.cc
                     src/kernels/matmul/matmul.cc
                     src/kernels/matmul/tiling.cc src/kernels/quantized/product.cc
                     src/kernels/winograd/winograd.cc)
@@ -83,7 +84,8 @@ lanefold_add_embind_module(lanefold ${backend_sources})
 
 # The backend's multiply-add loops again, with fma. They run on its stack. -Bsymbolic binds the
 # module's references to its own definitions, so that it imports no table of addresses.
-add_executable(fma wasm/backend/loops.cc src/kernels/depthwise/correlate.cc
+add_executable(fma wasm/backend/loops.cc src/kernels/depthwise/cell_loops.cc
+  src/kernels/depthwise/correlate.cc
   src/kernels/depthwise/loops.cc src/kernels/matmul/loops.cc src/kernels/matmul/direct.cc
   src/kernels/matmul/dots.cc src/kernels/matmul/scaled_sums.cc src/kernels/matmul/streams.cc
   src/kernels/winograd/loops.cc)

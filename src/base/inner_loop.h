@@ -37,6 +37,26 @@ LANEFOLD_INLINE T Opaque(T value) {
   return value;
 }
 
+#ifdef __wasm__
+using UnalignedVector [[gnu::aligned(1), gnu::may_alias]] = v128_t;
+#endif
+// Load and Store, which the compiler keeps in the order that they are written. It may otherwise go
+// through a cache line backwards, and a prefetcher follows rising addresses.
+LANEFOLD_INLINE F32x4 LoadInOrder(const float* from) {
+#ifdef __wasm__
+  return {*reinterpret_cast<const volatile UnalignedVector*>(from)};
+#else
+  return Load(from);
+#endif
+}
+LANEFOLD_INLINE void StoreInOrder(float* to, F32x4 v) {
+#ifdef __wasm__
+  *reinterpret_cast<volatile UnalignedVector*>(to) = v.raw;
+#else
+  Store(to, v);
+#endif
+}
+
 // Reads `count` floats, or four if there are more, and leaves zeros in the other lanes.
 LANEFOLD_INLINE F32x4 LoadUpTo(const float* from, size_t count) {
   if (count >= 4) return Load(from);

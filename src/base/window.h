@@ -36,6 +36,16 @@ struct WindowAxis {
   // The outputs for which one tap reads the input.
   Range OutputsInside(size_t tap) const { return StepsInside(tap * dilation, stride, outputs); }
 
+  // The end of the outputs that have just the taps `inside` the input, which are some output's.
+  size_t EndOfOutputsWith(Range inside) const {
+    size_t end = inside.first > 0 ? OutputsInside(inside.first - 1).first : outputs;
+    if (const size_t after = inside.first + inside.size; after > 0) {
+      const Range last = OutputsInside(after - 1);
+      end = std::min(end, last.first + last.size);
+    }
+    return end;
+  }
+
   // The outputs whose windows touch no padding.
   Range Interior() const {
     const size_t first = OutputsInside(0).first;

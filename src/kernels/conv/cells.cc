@@ -27,16 +27,6 @@ struct Axis {
   size_t output_step;
   size_t term_step;
   size_t task_outputs;
-
-  // Returns the end of the outputs that have just these `taps` inside the input.
-  size_t EndOfCell(Range taps) const {
-    size_t end = taps.first > 0 ? window.OutputsInside(taps.first - 1).first : window.outputs;
-    if (const size_t after = taps.first + taps.size; after > 0) {
-      const Range last = window.OutputsInside(after - 1);
-      end = std::min(end, last.first + last.size);
-    }
-    return end;
-  }
 };
 
 struct Cell {
@@ -53,7 +43,7 @@ struct Boxes {
     const WindowAxis batch = {.extent = shape.batch, .outputs = shape.batch};
     const WindowAxis* windows[] = {&shape.window.width, &shape.window.height, &shape.window.depth,
                                    &batch};
-    Axis next = {{}, shape.in_channels, shape.out_channels, shape.GroupChannels(), kTaskPixels};
+    Axis next = {{}, shape.in_channels, shape.out_channels, shape.in_channels, kTaskPixels};
     LANEFOLD_NO_UNROLL
     for (size_t i = 0; i < kAxes; ++i) {
       const WindowAxis& window = next.window = *windows[i];
@@ -88,33 +78,19 @@ struct List {
 // Multiplies the rows of a strip by one chain of terms, for every output channel.
 [[gnu::noinline]] void MultiplyChain(const Layer& layer, Strip& strip, const float* const* corners,
                                      const List& list, Range chain) {
-  const ConvShape& shape = layer.shape;
-  const size_t width = shape.out_channels;
-  // Steps that overlap would add a later chain twice.
-  const bool lanewise =
-      shape.groups == width && width >= 4 && (width % 4 == 0 || shape.OutputDepth() <= kChain);
-  Terms terms = {corners, list.offsets, list.count, 0, lanewise};
-  const size_t group_width = terms.lanewise ? width : width / shape.groups;
+  const size_t width = layer.shape.out_channels;
   F32x4 weights[2 * kChain];
-  for (size_t group = 0; group < width; group += group_width, ++terms.channel) {
-    for (size_t done = 0; done < group_width;) {
-      Range columns = {group + done, std::min<size_t>(8, group_width - done)};
-      if (terms.lanewise) {
-        // The last step overlaps the one before, so that no load leaves the input.
-        columns.size = columns.size > 4 && width >= 8 ? 8 : 4;
-        columns.first = std::min(done, width - columns.size);
-        terms.channel = columns.first;
-      }
-      F32x4* to = weights;
-      LANEFOLD_NO_UNROLL
-      for (size_t i = 0; i < list.count; ++i) {
-        const float* const from = layer.filter + list.rows[i] * width + columns.first;
-        *to++ = LoadUpTo(from, columns.size);
-        if (columns.size > 4) *to++ = LoadUpTo(from + 4, columns.size - 4);
-      }
-      strip.MultiplyTerms(columns, chain, terms, reinterpret_cast<const float*>(weights));
-      done += columns.size;
+  for (size_t first = 0; first < width; first += 8) {
+    const Range columns = {first, std::min<size_t>(8, width - first)};
+    F32x4* to = weights;
+    LANEFOLD_NO_UNROLL
+    for (size_t i = 0; i < list.count; ++i) {
+      const float* const from = layer.filter + list.rows[i] * width + first;
+      *to++ = LoadUpTo(from, columns.size);
+      if (columns.size > 4) *to++ = LoadUpTo(from + 4, columns.size - 4);
     }
+    strip.MultiplyTerms(columns, chain, {corners, list.offsets, list.count},
+                        reinterpret_cast<const float*>(weights));
   }
 }
 
@@ -122,7 +98,7 @@ struct List {
 [[gnu::noinline]] void MultiplyStrip(const Layer& layer, const Cell& cell, Strip& strip,
                                      const float* const* corners) {
   const size_t depth = layer.shape.OutputDepth();
-  const size_t channels = layer.shape.GroupChannels();
+  const size_t channels = layer.shape.in_channels;
   const Axis* const axes = layer.axes;
   Range chain = {0, std::min(depth, ChainSize(depth, kChain))};
   List list;
@@ -211,7 +187,7 @@ void CutIntoCells(const Layer& layer, const Range* box, size_t axes, Cell& cell)
   const size_t end = box[i].first + box[i].size;
   for (size_t output = box[i].first; output < end; output += cell.outputs[i].size) {
     cell.taps[i] = layer.axes[i].window.TapsInside(output);
-    cell.outputs[i] = {output, std::min(end, layer.axes[i].EndOfCell(cell.taps[i])) - output};
+    cell.outputs[i] = {output, std::min(end, layer.axes[i].window.EndOfOutputsWith(cell.taps[i])) - output};
     CutIntoCells(layer, box, i, cell);
   }
 }
@@ -224,8 +200,8 @@ size_t PixelsPerCell(const ConvShape& shape) {
   for (const Axis& axis : Boxes(shape).axes) {
     const WindowAxis& window = axis.window;
     size_t cuts = 0;
-    for (size_t output = axis.EndOfCell(window.TapsInside(0)); output < window.outputs; ++cuts) {
-      output = axis.EndOfCell(window.TapsInside(output));
+    for (size_t output = window.EndOfOutputsWith(window.TapsInside(0)); output < window.outputs; ++cuts) {
+      output = window.EndOfOutputsWith(window.TapsInside(output));
     }
     pixels *= axis.task_outputs;
     cells *= std::min(axis.task_outputs, 1 + cuts / (window.outputs / axis.task_outputs));

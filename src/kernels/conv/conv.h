@@ -75,11 +75,8 @@ struct ConvShape {
   static ConvShape Of(const Tensor& input, const Tensor& filter, const WindowFields& window,
                       const Tensor& output);
 
-  // The input's channels that an output reads.
-  size_t GroupChannels() const { return in_channels / groups; }
-
   // The most products that an element of each result adds up, for matmul::ScratchBytes.
-  size_t OutputDepth() const { return window.taps() * GroupChannels(); }
+  size_t OutputDepth() const { return window.taps() * in_channels; }
   size_t InputGradientDepth() const;
   size_t FilterGradientDepth() const { return batch * window.output_pixels(); }
 };

@@ -4,10 +4,20 @@
 
 namespace lanefold::depthwise {
 
-// Convolves some channels of a tile without packing it: as lines where its windows meet no padding,
-// and else a pixel at a time. The tile has from one to kMaxTaps taps.
-void ConvolveInPlace(const Grid& source, const Grid& filter, const Strand& rows,
-                     const Strand& columns, Range channels, const Finish& finish,
-                     const Destination& destination, const Loops& loops);
+// Some channels of one tile, in some pictures of a batch.
+struct Tile {
+  Grid source;  // The first of the pictures.
+  size_t pictures;
+  Grid filter;
+  Strand rows;
+  Strand columns;
+  Range channels;  // Of the output.
+  size_t multiplier;
+};
+
+// Convolves a tile of at most kMaxTaps taps without packing it. It leaves the padding out, which
+// changes no bit if the weights are finite.
+void ConvolveInPlace(const Tile& tile, const Finish& finish, const Destination& destination,
+                     const Loops& loops);
 
 }  // namespace lanefold::depthwise

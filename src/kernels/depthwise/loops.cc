@@ -205,30 +205,20 @@ LANEFOLD_INLINE void Touch(const volatile float* at) { [[maybe_unused]] const fl
 
 // Adds the windows of four neighbouring outputs to `sums`, for one vector of channels. `corner` is
 // the first pixel of the first window.
-template <size_t kWidth, size_t kStride>
+template <size_t kStride>
 LANEFOLD_INLINE void AddWindows(const Line& line, const float* corner, const float* weights,
                                 F32x4 (&sums)[4]) {
-  // If the filter's width is not known here, the loop takes one tap at a time. It then loads only
-  // the four pixels under that tap, which lie a stride apart.
-  constexpr size_t kTaps = kWidth == kAny ? 1 : kWidth;
-  constexpr size_t kSpacing = kWidth == kAny ? 1 : kStride;
-  const size_t step = kWidth == kAny ? line.stride * line.pixel_step : line.pixel_step;
   size_t rows = line.tap_rows;
   LANEFOLD_NO_UNROLL
   while (true) {
-    ptrdiff_t column = 0;
-    LANEFOLD_NO_UNROLL
-    do {
-      F32x4 w[kTaps];
-      F32x4 x[3 * kSpacing + kTaps];
-      LoadEvery(weights + column * line.weight_step, line.weight_step, w);
-      LoadEvery(corner + column * line.pixel_step, step, x);
-      for (size_t i = 0; i < 4; ++i) {
-        for (size_t tap = 0; tap < kTaps; ++tap) {
-          sums[i] = MultiplyAdd(x[i * kSpacing + tap], w[tap], sums[i]);
-        }
-      }
-    } while (kWidth == kAny && static_cast<size_t>(++column) < line.tap_columns);
+    F32x4 w[kLineTaps];
+    F32x4 x[3 * kStride + kLineTaps];
+    LoadEvery(weights, line.weight_step, w);
+    LoadEvery(corner, line.pixel_step, x);
+    for (size_t i = 0; i < 4; ++i) {
+      for (size_t tap = 0; tap < kLineTaps; ++tap)
+        sums[i] = MultiplyAdd(x[i * kStride + tap], w[tap], sums[i]);
+    }
     if (--rows == 0) return;
     corner += line.pixel_row_step;
     weights += line.weight_row_step;
@@ -240,8 +230,8 @@ LANEFOLD_INLINE void AddWindows(const Line& line, const float* corner, const flo
 //
 // This reads about a dozen short streams, which hardware prefetchers cannot follow. So the loop
 // also touches, a cache line at a time, the next outputs and the pixels that they will need.
-template <size_t kWidth, size_t kStride, size_t kPixels = 4>
-[[gnu::noinline]] void ConvolveLineAs(const Line& line, const Finish& finish, size_t from,
+template <size_t kStride, size_t kPixels>
+[[gnu::noinline]] void ConvolveOutputs(const Line& line, const Finish& finish, const Place& start, size_t from,
                                       size_t end) {
   const size_t output_pitch = line.stride * line.pixel_step;
   const size_t last_row = (line.tap_rows - 1) * line.pixel_row_step;
@@ -249,23 +239,22 @@ template <size_t kWidth, size_t kStride, size_t kPixels = 4>
   LANEFOLD_NO_UNROLL
   for (size_t done = from; done < end; done += kPixels) {
     const size_t first = std::min(done, line.outputs - kPixels);
-    const float* const corner = line.pixels + first * output_pitch;
-    float* const output = line.output + first * line.output_step;
+    const float* const corner = start.corner + first * output_pitch;
+    float* const output = start.output + first * line.output_step;
 
     const size_t next = std::min(done + kPixels, line.outputs - kPixels);
-    const float* const next_pixels = line.pixels + last_row + next * output_pitch +
-                                     (kStride == 1 ? (kWidth - 1) * line.pixel_step : 0);
+    const float* const next_pixels = start.corner + last_row + next * output_pitch +
+                                     (kStride == 1 ? (kLineTaps - 1) * line.pixel_step : 0);
     // The outputs are touched only if they are dense, because another thread may be writing between
     // them.
     const float* const next_output =
-        line.output_step == line.channels ? line.output + next * line.channels : next_pixels;
+        line.output_step == line.channels ? start.output + next * line.channels : next_pixels;
 
     size_t lanes_done = 0;
     LANEFOLD_NO_UNROLL
     do {
       const Line& fresh = *Opaque(&line);
       const size_t channel = std::min(lanes_done, fresh.channels - 4);
-      if constexpr (kWidth > 1) {
         for (size_t row = 0; row < kStride; ++row) {
           const float* const at =
               Opaque(next_pixels - row * row_before + kPixels * kStride * channel);
@@ -273,17 +262,16 @@ template <size_t kWidth, size_t kStride, size_t kPixels = 4>
         }
         for (size_t i = 0; i < kPixels / 4; ++i)
           Touch(next_output + kPixels * channel + i * kBlock);
-      }
       F32x4 sums[kPixels] = {};
       if constexpr (kPixels > 4) {
         using Rows = Walk<ptrdiff_t>;
-        AddRowsInTurn<kWidth, kStride>(
+        AddRowsInTurn<kLineTaps, kStride>(
             Rows{corner + channel, static_cast<ptrdiff_t>(fresh.pixel_row_step),
                  static_cast<ptrdiff_t>(fresh.pixel_step)},
             Rows{fresh.weights + channel, fresh.weight_row_step, fresh.weight_step}, fresh.tap_rows,
             sums);
       } else {
-        AddWindows<kWidth, kStride>(fresh, corner + channel, fresh.weights + channel, sums);
+        AddWindows<kStride>(fresh, corner + channel, fresh.weights + channel, sums);
       }
       Opaque(&finish)->Apply(sums, channel);
       const size_t output_step = fresh.output_step;
@@ -294,72 +282,21 @@ template <size_t kWidth, size_t kStride, size_t kPixels = 4>
   }
 }
 
-// Convolves a line for a filter that is 3 wide, mostly eight outputs at a time.
+// Convolves a line, mostly eight outputs at a time.
 template <size_t kStride>
-void ConvolveWideLine(const Line& line, const Finish& finish) {
+void ConvolveLineAs(const Line& line, const Finish& finish, const Place& start) {
   const size_t left = line.outputs % 8;
   const size_t wide = left > 4 && line.outputs > 8 ? line.outputs : line.outputs - left;
-  ConvolveLineAs<3, kStride, 8>(line, finish, 0, wide);
-  ConvolveLineAs<3, kStride>(line, finish, wide, line.outputs);
+  ConvolveOutputs<kStride, 8>(line, finish, start, 0, wide);
+  ConvolveOutputs<kStride, 4>(line, finish, start, wide, line.outputs);
 }
 
-void ConvolveLine(const Line& line, const Finish& finish) {
-  if (line.tap_columns == 3 && line.stride == 1) return ConvolveWideLine<1>(line, finish);
-  if (line.tap_columns == 3 && line.stride == 2) return ConvolveWideLine<2>(line, finish);
-  // This shape matters because the input's gradient of a 3-wide filter of stride 2 has such phases.
-  if (line.tap_columns == 2 && line.stride == 1)
-    return ConvolveLineAs<2, 1>(line, finish, 0, line.outputs);
-  if (line.tap_columns == 1 && line.stride == 1)
-    return ConvolveLineAs<1, 1>(line, finish, 0, line.outputs);
-  ConvolveLineAs<kAny, kAny>(line, finish, 0, line.outputs);
-}
-
-// Computes `kVectors` vectors of one output's channels. Its pixels lie `shift` floats after the
-// taps'.
-template <size_t kVectors>
-LANEFOLD_INLINE void ConvolveChannels(const Tap* tap, const Tap* end, size_t shift, size_t channel,
-                                      const Finish& finish, float* output) {
-  F32x4 sums[kVectors] = {};
-  shift += channel;
-  LANEFOLD_NO_UNROLL
-  do {
-    const float* const w = Opaque(tap->weights + channel);
-    if (tap->pixel != nullptr) [[likely]] {
-      const float* const x = Opaque(tap->pixel + shift);
-      for (size_t i = 0; i < kVectors; ++i) {
-        sums[i] = MultiplyAdd(Load(x + 4 * i), Load(w + 4 * i), sums[i]);
-      }
-    } else {
-      for (size_t i = 0; i < kVectors; ++i)
-        sums[i] = MultiplyAdd(F32x4{}, Load(w + 4 * i), sums[i]);
-    }
-  } while (++tap != end);
-  Opaque(&finish)->Apply(sums, channel, 4);
-  float* const to = Opaque(output + channel);
-  for (size_t i = 0; i < kVectors; ++i) Store(to + 4 * i, sums[i]);
-}
-
-// The last step along the channels may overlap the one before.
-void ConvolvePixels(const Pixels& pixels, const Finish& finish) {
-  const auto [taps, end, channels, outputs, pixel_step, first_output, output_step] = pixels;
-  LANEFOLD_NO_UNROLL
-  for (size_t i = 0; i < outputs; ++i) {
-    float* const output = first_output + i * output_step;
-    size_t done = 0;
-    LANEFOLD_NO_UNROLL
-    for (; channels >= kBlock && done + 4 < channels; done += kBlock) {
-      ConvolveChannels<kBlock / 4>(taps, end, i * pixel_step, std::min(done, channels - kBlock),
-                                   finish, output);
-    }
-    LANEFOLD_NO_UNROLL
-    for (; done < channels; done += 4) {
-      ConvolveChannels<1>(taps, end, i * pixel_step, std::min(done, channels - 4), finish, output);
-    }
-  }
+void ConvolveLine(const Line& line, const Finish& finish, const Place& start) {
+  line.stride == 1 ? ConvolveLineAs<1>(line, finish, start) : ConvolveLineAs<2>(line, finish, start);
 }
 
 }  // namespace
 
-Loops GetLoops() { return {Convolve, ConvolveLine, ConvolvePixels, Correlate}; }
+Loops GetLoops() { return {Convolve, ConvolveLine, ConvolveCell, Correlate}; }
 
 }  // namespace lanefold::depthwise

@@ -111,7 +111,7 @@ const PackedTile& Patch::Fill(const Grid& source, Lanes lanes) {
   // If four does not divide the channels, it is faster to copy whole vectors all the same. The
   // spare lanes come from later pixels, so the picture must have enough of those.
   if (lanes.count % 4 != 0 && lanes.step == 1 && lanes.repeat == 1) {
-    const size_t last = rows_[rows_.count - 1] * source.width + columns_[columns_.count - 1];
+    const size_t last = rows_.last() * source.width + columns_.last();
     if (last + 3 < source.height * source.width) lanes.count = RoundUp(lanes.count, 4);
   }
   Pack(source, rows_, columns_, lanes, inside_, tile_.pitch);

@@ -18,9 +18,8 @@ struct Grid {
   size_t size() const { return height * width * channels; }
   // Returns picture number `index` of the batch that starts with this one.
   Grid Picture(size_t index) const { return {data + index * size(), height, width, channels}; }
-  const float* At(size_t row, size_t column) const {
-    return data + (row * width + column) * channels;
-  }
+  size_t OffsetOf(size_t row, size_t column) const { return (row * width + column) * channels; }
+  const float* At(size_t row, size_t column) const { return data + OffsetOf(row, column); }
 };
 
 // Lane i of a block takes the channel first + (skip + i) / repeat × step, for `count` lanes.

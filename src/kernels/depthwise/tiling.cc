@@ -24,9 +24,14 @@ Range Strand::Inside() const {
   return {first, places_below(static_cast<int64_t>(extent)) - first};
 }
 
-Range Strand::Interior() const {
+Progression Strand::InSource() const {
   const Range inside = Inside();
-  return WindowAxis{inside.size, taps.count, stride, 1, inside.first, outputs.count}.Interior();
+  return {SourceOf(inside.first), spacing, inside.size};
+}
+
+WindowAxis Strand::OverPatch() const {
+  const Range inside = Inside();
+  return {inside.size, taps.count, stride, 1, inside.first, outputs.count};
 }
 
 Strand Strand::WithOutputs(size_t from, size_t limit) const {
@@ -123,10 +128,8 @@ Tiling::Tiling(const WindowAxis& height, const WindowAxis& width, Direction dire
 }
 
 void Tiling::CutIntoLines(size_t outputs) {
-  columns.Fit(kMaxElements, kMaxOutputs, 4);
-  rows.Fit(kMaxElements,
-           std::clamp<size_t>(outputs, columns.tile_outputs_, kMaxOutputs) / columns.tile_outputs_,
-           1);
+  columns.Fit(kMaxElements, std::max(outputs, kMaxOutputs), 4);
+  rows.Fit(kMaxElements, std::max<size_t>(outputs / columns.tile_outputs_, 1), 1);
 }
 
 }  // namespace lanefold::depthwise

@@ -14,7 +14,7 @@
 
 namespace lanefold::depthwise {
 
-// These are the limits of a tile. Those on its taps and its outputs also bound the lengths of
+// These are the limits of a packed tile. Those on its taps and its outputs also bound the lengths of
 // float32 chains.
 inline constexpr size_t kMaxTaps = 256;
 inline constexpr size_t kMaxOutputs = 256;
@@ -28,6 +28,7 @@ struct Progression {
   size_t count;
 
   size_t operator[](size_t index) const { return first + index * step; }
+  size_t last() const { return (*this)[count - 1]; }
   Progression Part(size_t from, size_t limit) const {
     return {(*this)[from], step, from < count ? std::min(limit, count - from) : 0};
   }
@@ -48,8 +49,10 @@ struct Strand {
 
   // The places that are not padding.
   Range Inside() const;
-  // The outputs that meet no padding.
-  Range Interior() const;
+  // The positions that those hold.
+  Progression InSource() const;
+  // Its window, over those places.
+  WindowAxis OverPatch() const;
   // A position before the source wraps around.
   size_t SourceOf(size_t place) const { return static_cast<size_t>(origin) + place * spacing; }
 
@@ -73,6 +76,7 @@ class AxisTiles {
   size_t tile_outputs() const { return tile_outputs_; }
   size_t stride() const { return stride_; }
   size_t strand_outputs() const { return outputs_; }
+  size_t strand_span() const { return SpanOf(outputs_); }
 
  private:
   friend struct Tiling;
@@ -81,7 +85,8 @@ class AxisTiles {
   Strand Backward(size_t strand) const;
   // Takes the largest tiles within both limits, and evens them out in multiples of `unit`.
   void Fit(size_t places, size_t outputs, size_t unit);
-  size_t span() const { return (tile_outputs_ - 1) * stride_ + piece_taps_; }
+  size_t SpanOf(size_t outputs) const { return (outputs - 1) * stride_ + piece_taps_; }
+  size_t span() const { return SpanOf(tile_outputs_); }
 
   WindowAxis axis_;
   Direction direction_;

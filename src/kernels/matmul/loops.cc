@@ -174,13 +174,13 @@ void MultiplySparse(const Panel& panel, const SparsePair* pairs) {
 // The sparse loop is bound by its loads, so it gains less from fma than the dense loops do.
 float SparseCost() { return kHasFma ? 1.55f : 1.2f; }
 
-template <size_t kVectors, bool kLanewise>
+template <size_t kVectors>
 [[gnu::noinline]] void MultiplyTermsBy(const Panel& panel, const Terms& terms) {
   LANEFOLD_NO_UNROLL
   for (size_t row = 0; row < panel.row_count; row += 4) {
     Block<4, kVectors> block;
     const float* rows[4];
-    for (size_t i = 0; i < 4; ++i) rows[i] = Opaque(terms.rows[row + i] + terms.channel);
+    for (size_t i = 0; i < 4; ++i) rows[i] = Opaque(terms.rows[row + i]);
     const float* weights = panel.weights;
     const size_t* const end = terms.offsets + terms.count;
     LANEFOLD_NO_UNROLL
@@ -188,32 +188,19 @@ template <size_t kVectors, bool kLanewise>
       const size_t at = *offset;
       F32x4 across[kVectors];
       for (size_t j = 0; j < kVectors; ++j) across[j] = Load(weights + 4 * j);
-      const auto add = [&](size_t i) LANEFOLD_INLINE_LAMBDA {
-        const float* const from = Opaque(rows[i] + at);
-        for (size_t j = 0; j < kVectors; ++j) {
-          const F32x4 element = kLanewise ? Load(from + 4 * j) : LoadSplat(from);
+      for (size_t i = 0; i < 4; ++i) {
+        const F32x4 element = LoadSplat(Opaque(rows[i] + at));
+        for (size_t j = 0; j < kVectors; ++j)
           block.sums[i][j] = MultiplyAdd(element, across[j], block.sums[i][j]);
-        }
-      };
-      add(0);
-      add(1);
-      // This exit is never taken. It keeps V8 from loading more than its registers hold.
-      if (kLanewise && kVectors > 1 && at == SIZE_MAX) break;
-      add(2);
-      add(3);
+      }
       weights = Opaque(weights + 4 * kVectors);
     }
-    block.Finish(*Opaque(&panel), row, kLanewise ? 4 : panel.columns - 4 * (kVectors - 1));
+    block.Finish(*Opaque(&panel), row, panel.columns - 4 * (kVectors - 1));
   }
 }
 
 void MultiplyTerms(const Panel& panel, const Terms& terms) {
-  const bool is_wide = panel.columns > 4;
-  if (terms.lanewise) {
-    return is_wide ? MultiplyTermsBy<2, true>(panel, terms)
-                   : MultiplyTermsBy<1, true>(panel, terms);
-  }
-  is_wide ? MultiplyTermsBy<2, false>(panel, terms) : MultiplyTermsBy<1, false>(panel, terms);
+  panel.columns > 4 ? MultiplyTermsBy<2>(panel, terms) : MultiplyTermsBy<1>(panel, terms);
 }
 
 template <size_t kColumns>

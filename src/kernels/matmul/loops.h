@@ -88,9 +88,7 @@ struct Panel {
 struct Terms {
   const float* const* rows;
   const size_t* offsets;
-  size_t count;    // It may be zero.
-  size_t channel;  // Added to every offset.
-  bool lanewise;   // Whether each column has an element of its own. There are then four or eight.
+  size_t count;  // It may be zero.
 };
 
 struct Tile;

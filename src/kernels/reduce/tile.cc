@@ -5,24 +5,11 @@
 #include <cstring>
 
 #include "src/base/arithmetic.h"
+#include "src/base/read_ahead.h"
 #include "src/kernels/move/transpose.h"
 #include "src/kernels/reduce/small_copies.h"
 
 namespace lanefold::reduce {
-namespace {
-
-// Brings `count` bytes into cache, as four streams. WebAssembly has no prefetch instruction.
-[[gnu::noinline]] void ReadAhead(const volatile std::byte* at, size_t count) {
-  constexpr size_t kLineBytes = 64;
-  const size_t quarter = count / 4 / kLineBytes * kLineBytes;
-  for (size_t i = 0; i < quarter; i += kLineBytes) {
-    for (size_t stream = 0; stream < 4; ++stream) {
-      [[maybe_unused]] const std::byte touched = at[stream * quarter + i];
-    }
-  }
-}
-
-}  // namespace
 
 Tile::Tile(const Reduction& reduction, const Schedule& schedule, const TileLayouts& layouts,
            const ReduceBuffers& buffers, size_t index, Window* window)

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "src/base/arithmetic.h"
+#include "src/base/read_ahead.h"
 #include "src/kernels/reduce/schedule.h"
 
 namespace lanefold::reduce {
@@ -17,10 +18,6 @@ constexpr size_t kMaxStreams = kBatchRows + kBatchRows / 2;
 
 // So many elements fit any second-level cache, with room to spare.
 constexpr size_t kElementsInCache = 1 << 15;
-// An input this large is more than most cores get of the last cache.
-constexpr size_t kBytesBeyondCaches = size_t{12} << 20;
-// A larger tile would leave the cache again between being read ahead and being reduced.
-constexpr size_t kMaxBytesAhead = size_t{1} << 20;
 
 // An inner loop is called once for each block of a tile. With fewer units in the tile than this,
 // the call costs as much as the work.

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <cstddef>
+
+namespace lanefold {
+
+// An input this large does not stay in the second-level cache.
+inline constexpr size_t kBytesBeyondSecondCache = size_t{2} << 20;
+// An input this large is more than most cores get of the last cache.
+inline constexpr size_t kBytesBeyondCaches = size_t{12} << 20;
+// More would leave the cache again between being read ahead and being used.
+inline constexpr size_t kMaxBytesAhead = size_t{1} << 20;
+
+// Brings `count` bytes into cache, for loops whose hops would defeat the prefetcher. WebAssembly
+// has no prefetch instruction.
+void ReadAhead(const void* from, size_t count);
+
+}  // namespace lanefold
