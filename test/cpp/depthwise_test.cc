@@ -156,13 +156,30 @@ TEST(Depthwise, TakesLargePicturesInLines) {
   CheckExactly({2, 32, 1, SameAxis(12, 3, 1, 2), SameAxis(70, 3, 1, 2)});
 }
 
-TEST(Depthwise, TakesOtherFiltersAPixelAtATime) {
+TEST(Depthwise, TakesOtherFiltersInCells) {
   for (const size_t channels : {9, 21, 32, 35, 47, 130}) {
     for (const auto& [taps, stride] : {std::pair<size_t, size_t>{2, 1}, {2, 2}, {3, 3}, {1, 2}}) {
       CheckExactly({2, channels, 1, SameAxis(5, 3, 2), SameAxis(19, taps, stride)});
     }
   }
   CheckExactly({1, 512, 1, SameAxis(5, 3, 2), SameAxis(13, 3, 2)});
+}
+
+TEST(Depthwise, TakesEveryWidthOfCell) {
+  for (const size_t multiplier : {1, 2, 3, 4, 5, 8, 17, 24, 1025}) {
+    for (const size_t channels : {1, 2, 3, 4, 7, 25}) {
+      if (multiplier * channels > 2100) continue;
+      CheckExactly({5, channels, multiplier, SameAxis(3, 3), SameAxis(3, 2)});
+      CheckExactly({1, channels, multiplier, SameAxis(5, 2, 2), SameAxis(23, 4, 5)});
+    }
+  }
+  CheckExactly({1, 130, 8, SameAxis(3, 3), SameAxis(6, 3)});
+  CheckExactly({1, 256, 1, SameAxis(4, 3, 2), SameAxis(19, 3, 2)});
+}
+
+TEST(Depthwise, ReadsALargeInputAhead) {
+  CheckExactly({1750, 34, 1, SameAxis(3, 3), SameAxis(3, 3)});
+  CheckExactly({1, 256, 1, SameAxis(47, 2, 2), SameAxis(45, 2, 2)});
 }
 
 TEST(Depthwise, TakesRowsOfAnyLengthInGroups) {

@@ -49,8 +49,8 @@ template <bool kRepeats, size_t kLanes, size_t kPlaces = kPlacesAtOnce, size_t k
       for (size_t i = 0; i < kPlaces; ++i) {
         float* const to = Opaque(Opaque(places)[i].output + channel);
         for (size_t j = 0; j < kVectors; ++j) {
-          if (kLanes == 4) StoreInOrder(to + 4 * j, sums[i * kVectors + j]); else
-          StoreUpTo(to + 4 * j, sums[i * kVectors + j], kLanes);
+          const F32x4 sum = sums[i * kVectors + j];
+ kLanes == 4 ? StoreInOrder(to + 4 * j, sum) : StoreUpTo(to, sum, kLanes);
         }
       }
       done = channel + kStep;

@@ -72,15 +72,18 @@ struct Destination {
   }
 };
 
-inline constexpr size_t kMinLineChannels = 8;
 inline constexpr size_t kLineTaps = 3;
+// With fewer channels, a line's set-up for each step outweighs its arithmetic.
+inline constexpr size_t kMinLineChannels = 8;
 
-// A line reads some thirty pixels side by side, a part of a cache line at a time. Pixels that lie a
-// multiple of 1 KiB apart would compete for too few sets of the cache.
-constexpr bool SuitsLines(size_t pixel_step) { return pixel_step % 256 != 0; }
+// Whether windows can be taken in lines. A line reads some thirty pixels side by side, a part of a
+// cache line at a time, so pixels that lie a multiple of 1 KiB apart would compete for too few sets
+// of the cache.
+constexpr bool SuitsLines(size_t tap_columns, size_t stride, size_t channels, size_t pixel_step) {
+  return tap_columns == kLineTaps && stride <= 2 && channels >= kMinLineChannels && pixel_step % 256 != 0;
+}
 
-// A line is a series of neighbouring outputs in one row whose windows are kLineTaps wide, at a
-// stride of 1 or 2. Its operands are read in place.
+// A line is a series of neighbouring outputs in one row. Its operands are read in place.
 struct Line {
   size_t pixel_row_step;
   size_t pixel_step;

@@ -90,8 +90,8 @@ Patch::Patch(const Strand& rows, const Strand& columns, size_t channels) {
       .column_stride = columns.stride,
       .channels = 0,
   };
-  rows_ = {rows.SourceOf(down.first), rows.spacing, down.size};
-  columns_ = {columns.SourceOf(across.first), columns.spacing, across.size};
+  rows_ = rows.InSource();
+columns_ = columns.InSource();
   inside_ = values_;
 
   // The padding at the end of one row and at the start of the next is contiguous, and is cleared in

@@ -133,7 +133,7 @@ void RunTask(const Job& job, const Strand& rows, const Strand& columns, Range ch
                                    output.OffsetOf(rows.outputs.step, 0),
                                    output.OffsetOf(0, columns.outputs.step)};
   const Tile tile = {job.source.Picture(pictures.first), pictures.size, job.filter, rows, columns, channels, job.repeat};
-  if (job.batch * job.source.size() > kBytesBeyondSecondCache / sizeof(float)) ReadTileAhead(tile);
+  if (job.reads_ahead) ReadTileAhead(tile);
   Convolve(job, tile,
            {whole_bias != nullptr ? bias : nullptr, rectifier.floor == 0, Splat(rectifier.ceiling)},
            destination);

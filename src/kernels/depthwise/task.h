@@ -27,6 +27,8 @@ struct Job {
   // Whether the operands are read in place, not packed. That needs one term, and a `repeat` of at
   // most kTaskChannels, or of at most kBlock if the filter is taken in pieces.
   bool in_place = false;
+// Whether each task first brings its part of the source into cache.
+bool reads_ahead = false;
 };
 
 // Computes one tile of the output in some pictures, for at most kTaskChannels channels. In place,

@@ -127,7 +127,7 @@ Tiling::Tiling(const WindowAxis& height, const WindowAxis& width, Direction dire
   rows.Fit(pixels / columns.span(), kMaxOutputs / columns.tile_outputs_, 1);
 }
 
-void Tiling::CutIntoLines(size_t outputs) {
+void Tiling::CutIntoLongRows(size_t outputs) {
   columns.Fit(kMaxElements, std::max(outputs, kMaxOutputs), 4);
   rows.Fit(kMaxElements, std::max<size_t>(outputs / columns.tile_outputs_, 1), 1);
 }

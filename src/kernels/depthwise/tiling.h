@@ -108,7 +108,7 @@ struct Tiling {
 
   // Recuts the tiles for operands that are read in place, into long rows with about `outputs`
   // outputs in a tile.
-  void CutIntoLines(size_t outputs);
+  void CutIntoLongRows(size_t outputs);
 
   size_t count() const { return rows.count() * columns.count(); }
   size_t tile_outputs() const { return rows.tile_outputs() * columns.tile_outputs(); }
