@@ -187,7 +187,8 @@ void CutIntoCells(const Layer& layer, const Range* box, size_t axes, Cell& cell)
   const size_t end = box[i].first + box[i].size;
   for (size_t output = box[i].first; output < end; output += cell.outputs[i].size) {
     cell.taps[i] = layer.axes[i].window.TapsInside(output);
-    cell.outputs[i] = {output, std::min(end, layer.axes[i].window.EndOfOutputsWith(cell.taps[i])) - output};
+    cell.outputs[i] = {output,
+                       std::min(end, layer.axes[i].window.EndOfOutputsWith(cell.taps[i])) - output};
     CutIntoCells(layer, box, i, cell);
   }
 }
@@ -200,7 +201,8 @@ size_t PixelsPerCell(const ConvShape& shape) {
   for (const Axis& axis : Boxes(shape).axes) {
     const WindowAxis& window = axis.window;
     size_t cuts = 0;
-    for (size_t output = window.EndOfOutputsWith(window.TapsInside(0)); output < window.outputs; ++cuts) {
+    for (size_t output = window.EndOfOutputsWith(window.TapsInside(0)); output < window.outputs;
+         ++cuts) {
       output = window.EndOfOutputsWith(window.TapsInside(output));
     }
     pixels *= axis.task_outputs;

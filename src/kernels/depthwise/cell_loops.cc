@@ -1,4 +1,5 @@
-// Loops::convolve_cell. It has no static data, so that it can also be built into the module for fma.
+// Loops::convolve_cell. It has no static data, so that it can also be built into the module for
+// fma.
 #include <algorithm>
 
 #include "src/base/inner_loop.h"
@@ -40,7 +41,8 @@ template <bool kRepeats, size_t kLanes, size_t kPlaces = kPlacesAtOnce, size_t k
           const F32x4 weight = load(weights + 4 * j);
           for (size_t i = 0; i < kPlaces; ++i) {
             F32x4& sum = sums[i * kVectors + j];
-            sum = MultiplyAdd(kRepeats ? LoadSplat(pixels[i]) : load(pixels[i] + 4 * j), weight, sum);
+            sum =
+                MultiplyAdd(kRepeats ? LoadSplat(pixels[i]) : load(pixels[i] + 4 * j), weight, sum);
           }
         }
       }
@@ -50,7 +52,7 @@ template <bool kRepeats, size_t kLanes, size_t kPlaces = kPlacesAtOnce, size_t k
         float* const to = Opaque(Opaque(places)[i].output + channel);
         for (size_t j = 0; j < kVectors; ++j) {
           const F32x4 sum = sums[i * kVectors + j];
- kLanes == 4 ? StoreInOrder(to + 4 * j, sum) : StoreUpTo(to, sum, kLanes);
+          kLanes == 4 ? StoreInOrder(to + 4 * j, sum) : StoreUpTo(to, sum, kLanes);
         }
       }
       done = channel + kStep;

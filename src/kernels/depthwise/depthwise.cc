@@ -19,15 +19,19 @@ constexpr size_t kTaskProducts = size_t{1} << 17;
 
 bool HasPieces(const Job& job) { return job.filter.height * job.filter.width > kMaxTaps; }
 
+bool IsLarge(const Job& job) { return job.source_size() > kBytesBeyondSecondCache / sizeof(float); }
+
 // Whether most of the job would be done in lines, if it were read in place.
 bool HasLines(const Job& job) {
   const AxisTiles& columns = job.tiling.columns;
-  return job.repeat == 1 && columns.strand_outputs() >= 4 && SuitsLines(columns.piece_taps(), columns.stride(), job.output_channels, columns[0].spacing * job.source.channels);
+  return job.repeat == 1 && columns.strand_outputs() >= 4 &&
+         SuitsLines(columns.piece_taps(), columns.stride(), job.output_channels,
+                    columns[0].spacing * job.source.channels);
 }
 
 // Packing pays where each pixel has many uses, in rows of several outputs. But while it waits for
-// memory no arithmetic is done, so lines beat it on a large input. The limits were fitted to the
-// times of both ways.
+// memory no arithmetic is done, so it loses on a large input with a small filter. The limits were
+// fitted to the times of both ways.
 bool SuitsInPlace(const Job& job) {
   const AxisTiles& rows = job.tiling.rows;
   const AxisTiles& columns = job.tiling.columns;
@@ -37,22 +41,26 @@ bool SuitsInPlace(const Job& job) {
   if (width < 4 || job.repeat % 8 == 0) return true;
   // In short rows, the borders would cost more time than the lines between them save.
   const bool has_long_rows = width >= 16 && width * job.output_channels >= 1024;
-  if (HasLines(job) && (stride > 1 || (has_long_rows && job.batch * job.source.size() > kCachedFloats))) return true;
+  if (HasLines(job) && (stride > 1 || (has_long_rows && job.source_size() > kCachedFloats)))
+    return true;
+  if (has_long_rows && job.repeat == 1 && columns.piece_taps() == kLineTaps && IsLarge(job))
+    return true;
   if (stride == 1 && job.repeat == 1 && job.output_channels < kMinLineChannels) return false;
   const auto real = [](size_t count) { return static_cast<float>(count); };
   const float taps = real(rows.piece_taps() * columns.piece_taps());
   const float products = real(rows.strand_outputs()) * real(width) * taps;
   const float packed = real(rows.strand_span()) * real(columns.strand_span()) + taps;
   const bool is_tuned = job.repeat == 1 && IsTuned(columns.piece_taps(), stride);
-return products <= packed * (is_tuned ? 3.0f : stride == 1 ? 4.0f : 8.0f);
+  return products <= packed * (is_tuned ? 3.0f : stride == 1 ? 4.0f : 8.0f);
 }
 
 // Cuts the job into tasks and runs them. `taps` is the most taps that any one output has.
 void Convolve(Job& job, size_t taps, ThreadPool* pool) {
   Tiling& tiling = job.tiling;
-  if (job.in_place && !HasPieces(job)) tiling.CutIntoLongRows(kTaskProducts / taps / job.output_channels);
-// Lines fetch for themselves, and a packed tile of a large picture uses little of what it spans.
-job.reads_ahead = job.batch * job.source.size() > kBytesBeyondSecondCache / sizeof(float) && (tiling.count() == 1 || (job.in_place && !HasLines(job)));
+  if (job.in_place && !HasPieces(job))
+    tiling.CutIntoLongRows(kTaskProducts / taps / job.output_channels);
+  // Lines fetch for themselves, and a packed tile of a large picture uses little of what it spans.
+  job.reads_ahead = IsLarge(job) && (tiling.count() == 1 || (job.in_place && !HasLines(job)));
 
   // A task computes one tile for several blocks of channels. If all the blocks together are too
   // little work, it also takes several pictures.
@@ -153,8 +161,10 @@ void DepthwiseCommand::Run(const Context& context) const {
       .loops = loops,
   };
   // Padding makes a NaN of a weight that is not finite, so it cannot then be left out.
-  const bool is_padded = height.Interior().size < height.outputs || width.Interior().size < width.outputs;
-  job.in_place = depthwise::SuitsInPlace(job) && !(is_padded && HoldsNonFinite({filter.data(), filter.size}));
+  const bool is_padded =
+      height.Interior().size < height.outputs || width.Interior().size < width.outputs;
+  job.in_place =
+      depthwise::SuitsInPlace(job) && !(is_padded && HoldsNonFinite({filter.data(), filter.size}));
   depthwise::Convolve(job, shape.taps(), context.pool);
 }
 

@@ -52,13 +52,14 @@ struct Side {
   Loop<2> inner = {across.outputs.size,
                    {has_taps * columns.stride * column_step, destination.column_step}};
   // The longest goes innermost, if a row is too short for a step.
-if (inner.extent < 4) {
+  if (inner.extent < 4) {
     if (inner.extent < middle.extent) std::swap(inner, middle);
     if (inner.extent < 4 && inner.extent < outer.extent) std::swap(inner, outer);
   }
 
   Line line = {};
-  if (has_taps != 0 && multiplier == 1 && across.outputs.size >= 4 && SuitsLines(across.taps.size, columns.stride, channels.size, column_step)) {
+  if (has_taps != 0 && multiplier == 1 && across.outputs.size >= 4 &&
+      SuitsLines(across.taps.size, columns.stride, channels.size, column_step)) {
     line = {
         .pixel_row_step = row_step,
         .pixel_step = column_step,

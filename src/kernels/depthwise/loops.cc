@@ -231,8 +231,8 @@ LANEFOLD_INLINE void AddWindows(const Line& line, const float* corner, const flo
 // This reads about a dozen short streams, which hardware prefetchers cannot follow. So the loop
 // also touches, a cache line at a time, the next outputs and the pixels that they will need.
 template <size_t kStride, size_t kPixels>
-[[gnu::noinline]] void ConvolveOutputs(const Line& line, const Finish& finish, const Place& start, size_t from,
-                                      size_t end) {
+[[gnu::noinline]] void ConvolveOutputs(const Line& line, const Finish& finish, const Place& start,
+                                       size_t from, size_t end) {
   const size_t output_pitch = line.stride * line.pixel_step;
   const size_t last_row = (line.tap_rows - 1) * line.pixel_row_step;
   const size_t row_before = line.tap_rows > 1 ? line.pixel_row_step : 0;
@@ -255,13 +255,12 @@ template <size_t kStride, size_t kPixels>
     do {
       const Line& fresh = *Opaque(&line);
       const size_t channel = std::min(lanes_done, fresh.channels - 4);
-        for (size_t row = 0; row < kStride; ++row) {
-          const float* const at =
-              Opaque(next_pixels - row * row_before + kPixels * kStride * channel);
-          for (size_t i = 0; i < kStride * kPixels / 4; ++i) Touch(at + i * kBlock);
-        }
-        for (size_t i = 0; i < kPixels / 4; ++i)
-          Touch(next_output + kPixels * channel + i * kBlock);
+      for (size_t row = 0; row < kStride; ++row) {
+        const float* const at =
+            Opaque(next_pixels - row * row_before + kPixels * kStride * channel);
+        for (size_t i = 0; i < kStride * kPixels / 4; ++i) Touch(at + i * kBlock);
+      }
+      for (size_t i = 0; i < kPixels / 4; ++i) Touch(next_output + kPixels * channel + i * kBlock);
       F32x4 sums[kPixels] = {};
       if constexpr (kPixels > 4) {
         using Rows = Walk<ptrdiff_t>;
@@ -292,7 +291,8 @@ void ConvolveLineAs(const Line& line, const Finish& finish, const Place& start) 
 }
 
 void ConvolveLine(const Line& line, const Finish& finish, const Place& start) {
-  line.stride == 1 ? ConvolveLineAs<1>(line, finish, start) : ConvolveLineAs<2>(line, finish, start);
+  line.stride == 1 ? ConvolveLineAs<1>(line, finish, start)
+                   : ConvolveLineAs<2>(line, finish, start);
 }
 
 }  // namespace

@@ -39,7 +39,9 @@ struct Finish {
   bool rectifies = false;
   F32x4 ceiling{};
 
-  Finish From(size_t channel) const { return {bias != nullptr ? bias + channel : nullptr, rectifies, ceiling}; }
+  Finish From(size_t channel) const {
+    return {bias != nullptr ? bias + channel : nullptr, rectifies, ceiling};
+  }
 
   // Finishes `sums`, in which each output has `kVectors` vectors of channels, from `channel` on.
   template <size_t kVectors = 1, size_t kCount>
@@ -77,10 +79,11 @@ inline constexpr size_t kLineTaps = 3;
 inline constexpr size_t kMinLineChannels = 8;
 
 // Whether windows can be taken in lines. A line reads some thirty pixels side by side, a part of a
-// cache line at a time, so pixels that lie a multiple of 1 KiB apart would compete for too few sets
-// of the cache.
+// cache line at a time, so windows that lie a multiple of 2 KiB apart would compete for too few
+// sets of the cache.
 constexpr bool SuitsLines(size_t tap_columns, size_t stride, size_t channels, size_t pixel_step) {
-  return tap_columns == kLineTaps && stride <= 2 && channels >= kMinLineChannels && pixel_step % 256 != 0;
+  return tap_columns == kLineTaps && stride <= 2 && channels >= kMinLineChannels &&
+         stride * pixel_step % 512 != 0;
 }
 
 // A line is a series of neighbouring outputs in one row. Its operands are read in place.

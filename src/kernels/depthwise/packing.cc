@@ -91,7 +91,7 @@ Patch::Patch(const Strand& rows, const Strand& columns, size_t channels) {
       .channels = 0,
   };
   rows_ = rows.InSource();
-columns_ = columns.InSource();
+  columns_ = columns.InSource();
   inside_ = values_;
 
   // The padding at the end of one row and at the start of the next is contiguous, and is cleared in

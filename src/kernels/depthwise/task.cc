@@ -55,7 +55,8 @@ void ConvolveChain(const Job& job, const Tile& tile, size_t term, const Finish& 
       piece.rows = tile.rows.WithTaps(row, piece_rows);
       piece.columns = tile.columns.WithTaps(column, piece_columns);
       for (size_t term = 0; term < job.terms; ++term) {
-        ConvolveChain(job, piece, term, {}, {sums, height * width * kBlock, width * kBlock, kBlock});
+        ConvolveChain(job, piece, term, {},
+                      {sums, height * width * kBlock, width * kBlock, kBlock});
         for (size_t i = 0; i < size; i += 4)
           totals[i / 4] = totals[i / 4] + ToDouble(Load(sums + i));
       }
@@ -132,7 +133,13 @@ void RunTask(const Job& job, const Strand& rows, const Strand& columns, Range ch
   const Destination destination = {job.output + start + channels.first, output.size(),
                                    output.OffsetOf(rows.outputs.step, 0),
                                    output.OffsetOf(0, columns.outputs.step)};
-  const Tile tile = {job.source.Picture(pictures.first), pictures.size, job.filter, rows, columns, channels, job.repeat};
+  const Tile tile = {job.source.Picture(pictures.first),
+                     pictures.size,
+                     job.filter,
+                     rows,
+                     columns,
+                     channels,
+                     job.repeat};
   if (job.reads_ahead) ReadTileAhead(tile);
   Convolve(job, tile,
            {whole_bias != nullptr ? bias : nullptr, rectifier.floor == 0, Splat(rectifier.ceiling)},

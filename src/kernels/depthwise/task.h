@@ -27,8 +27,10 @@ struct Job {
   // Whether the operands are read in place, not packed. That needs one term, and a `repeat` of at
   // most kTaskChannels, or of at most kBlock if the filter is taken in pieces.
   bool in_place = false;
-// Whether each task first brings its part of the source into cache.
-bool reads_ahead = false;
+  // Whether each task first brings its part of the source into cache.
+  bool reads_ahead = false;
+
+  size_t source_size() const { return batch * source.size(); }
 };
 
 // Computes one tile of the output in some pictures, for at most kTaskChannels channels. In place,

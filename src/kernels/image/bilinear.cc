@@ -13,6 +13,20 @@ namespace {
 // A band has room for eight rows of kTileRowFloats.
 constexpr size_t kBandFloats = 16 << 10;
 
+// Notices a value that is not finite, as the NaN that it makes of zero. Mixing keeps the adders
+// busy, and leaves the multipliers free for this.
+template <size_t kCount>
+struct Watch {
+  F32x4 zeros[kCount] = {};
+
+  LANEFOLD_INLINE void See(size_t i, F32x4 value) { zeros[i] = zeros[i] * value; }
+  LANEFOLD_INLINE bool SawOnlyFinite() const {
+    F32x4 total = {};
+    for (const F32x4 zero : zeros) total = total + zero;
+    return !AnyBitSet(total);
+  }
+};
+
 // Resizes some lines of pixels, all by the same taps. Offsets and steps count elements.
 struct Pass {
   const float* input;  // Or int32.
@@ -60,17 +74,15 @@ LANEFOLD_INLINE void ForEachPixel(const Pass pass, Visit visit) {
 template <bool kIsInt32>
 [[gnu::noinline]] void MixHastily(const Pass& pass) {
   const size_t channels = pass.channels;
-  F32x4 total = {};
+  Watch<4> watch;
   const auto mix = [&]<size_t kVectors>(const float* low, const float* high, F32x4 weight,
                                         float* to) LANEFOLD_INLINE_LAMBDA {
-    F32x4 mixed[kVectors];
     for (size_t i = 0; i < kVectors; ++i) {
-      mixed[i] = HastyMix(AsFloats(Load(low + 4 * i), kIsInt32),
-                          AsFloats(Load(high + 4 * i), kIsInt32), weight);
-      Store(to + 4 * i, mixed[i]);
+      const F32x4 mixed = HastyMix(AsFloats(Load(low + 4 * i), kIsInt32),
+                                   AsFloats(Load(high + 4 * i), kIsInt32), weight);
+      Store(to + 4 * i, mixed);
+      if constexpr (!kIsInt32) watch.See(i, mixed);
     }
-    if constexpr (kVectors == 4) mixed[0] = (mixed[0] + mixed[1]) + (mixed[2] + mixed[3]);
-    if constexpr (!kIsInt32) total = total + mixed[0];
   };
   if (channels <= 4) {
     ForEachPixel(
@@ -92,7 +104,7 @@ template <bool kIsInt32>
       mix.template operator()<1>(low + i, high + i, weight, to + i);
     });
   }
-  if (AnyBitSet(total - total)) MixCarefully(pass);
+  if (!watch.SawOnlyFinite()) MixCarefully(pass);
 }
 
 // Runs a pass. With `has_slack`, its output is dense, and may be overrun by three floats.
@@ -136,7 +148,7 @@ template <bool kIsInt32>
 // and so has the bits that the two would give.
 [[gnu::noinline]] bool MixBothWays(const float* image, Taps rows, Taps columns, size_t channels,
                                    float* output, size_t row_step) {
-  F32x4 total = {};
+  Watch<3> watch;
   for (const Tap& row : rows) {
     const F32x4 down = LoadSplat(&row.weight);
     const ptrdiff_t below = row.high - row.low;
@@ -145,20 +157,29 @@ template <bool kIsInt32>
       const F32x4 across = LoadSplat(&column.weight);
       const float* const left = image + row.low + column.low;
       const float* const right = image + row.low + column.high;
-      const auto mix = [&](size_t i) LANEFOLD_INLINE_LAMBDA {
-        const F32x4 upper = HastyMix(Load(left + i), Load(right + i), across);
-        const F32x4 lower = HastyMix(Load(left + below + i), Load(right + below + i), across);
-        const F32x4 mixed = HastyMix(upper, lower, down);
-        Store(to + i, mixed);
-        total = total + mixed;
+      const auto mix = [&]<size_t kVectors>(size_t first) LANEFOLD_INLINE_LAMBDA {
+        const float* const corners[] = {Opaque(left + first), Opaque(right + first),
+                                        Opaque(left + below + first),
+                                        Opaque(right + below + first)};
+        float* const at = Opaque(to + first);
+        for (size_t i = 0; i < kVectors; ++i) {
+          const auto corner = [&](size_t k) { return LoadInOrder(corners[k] + 4 * i); };
+          const F32x4 mixed = HastyMix(HastyMix(corner(0), corner(1), across),
+                                       HastyMix(corner(2), corner(3), across), down);
+          StoreInOrder(at + 4 * i, mixed);
+          watch.See(kVectors == 1 ? 2 : i, mixed);
+        }
       };
+      size_t i = 0;
       LANEFOLD_NO_UNROLL
-      for (size_t i = 0; i + 4 < channels; i += 4) mix(i);
-      mix(channels - 4);
+      for (; i + 8 <= channels; i += 8) mix.template operator()<2>(i);
+      // The last step may overlap the one before.
+      if (channels - i > 4) mix.template operator()<1>(i);
+      if (i != channels) mix.template operator()<1>(channels - 4);
       to += channels;
     }
   }
-  return !AnyBitSet(total - total);
+  return watch.SawOnlyFinite();
 }
 
 // Some consecutive rows of the output, and the rows of the input that they need.
@@ -207,11 +228,11 @@ struct Band {
 
 }  // namespace
 
-// Bands gain nothing where few lines serve two rows. And while they resize lines, memory stands
+// Bands gain little where a picture shrinks. And while they resize lines, memory stands
 // idle, which costs a large output more than it saves in arithmetic.
 bool MixesInOnePass(const Tensor& input, const Ruler& rows, const ImageShape& to) {
   const bool is_large = to.batch * to.ImageSize() > (1 << 20) && to.height > 1;
-  const double least_step = is_large ? std::max(0.25, 4.0 / static_cast<double>(to.channels)) : 1.5;
+  const double least_step = is_large ? std::max(0.5, 8.0 / static_cast<double>(to.channels)) : 1.0;
   return input.dtype == DType::kFloat32 && to.channels >= 4 && rows.step >= least_step;
 }
 
