@@ -232,7 +232,7 @@ struct Band {
 // idle, which costs a large output more than it saves in arithmetic.
 bool MixesInOnePass(const Tensor& input, const Ruler& rows, const ImageShape& to) {
   const bool is_large = to.batch * to.ImageSize() > (1 << 20) && to.height > 1;
-  const double least_step = is_large ? std::max(0.5, 8.0 / static_cast<double>(to.channels)) : 1.0;
+  const double least_step = is_large ? std::max(0.25, 4.0 / static_cast<double>(to.channels)) : 1.0;
   return input.dtype == DType::kFloat32 && to.channels >= 4 && rows.step >= least_step;
 }
 
