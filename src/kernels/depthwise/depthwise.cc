@@ -39,7 +39,7 @@ bool SuitsInPlace(const Job& job) {
   const size_t width = columns.strand_outputs();
   const size_t stride = columns.stride();
   const bool is_mostly_padding = 2 * job.source.height <= rows.piece_taps();
-if (width < 4 || is_mostly_padding || job.repeat % 8 == 0) return true;
+  if (width < 4 || is_mostly_padding || job.repeat % 8 == 0) return true;
   // In short rows, the borders would cost more time than the lines between them save.
   const bool has_long_rows = width >= 16 && width * job.output_channels >= 1024;
   if (HasLines(job) && (stride > 1 || (has_long_rows && job.source_size() > kCachedFloats)))
