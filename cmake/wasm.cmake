@@ -23,7 +23,7 @@ if(LANEFOLD_OPTIMIZE STREQUAL "-O3")
                     src/kernels/reduce/tile_doubts.cc src/kernels/reduce/schedule.cc
                     src/kernels/reduce/work_sizes.cc src/kernels/reduce/tile_indices.cc
                     src/kernels/move/*pad.cc src/kernels/move/slice.cc src/kernels/pool/lrn.cc
-                    wasm/backend/program.cc)
+                    src/kernels/image/resize.cc src/kernels/image/tiles.cc wasm/backend/program.cc)
   lanefold_optimize(-Os wasm/core/*.cc src/core/stats/*.cc src/core/input.cc src/core/reduction.cc
                     src/core/along_axis.cc src/core/tiling.cc src/core/*reducer.cc)
   # These set up the loops of products and convolutions, or pack their operands.

@@ -8,12 +8,20 @@ import type { WindowAxis } from './window.js';
 const IDLE = { stride: 1, dilation: 1, padding: 0 };
 /** Below this many taps in all, a second command costs more than it saves. */
 const LEAST_TAPS = 1 << 15;
+/** The stages set up their loops for each row, at about the cost of this many taps. */
+const TAPS_PER_ROW = 400;
 /** Memory delivers long rows side by side at its full speed, if they are no more than this. */
 const MOST_ROWS = 10;
 
 /** Where the last window ends. */
 const reachOf = ({ taps, stride, dilation, padding, outputs }: WindowAxis): number =>
   (outputs - 1) * stride + (taps - 1) * dilation + 1 - padding;
+
+/** About how many taps a window has inside the picture, on average. */
+function tapsInside({ extent, taps, dilation, padding }: WindowAxis): number {
+  if (padding >= extent) return Math.min(taps, extent);
+  return Math.max(1, taps - (padding * (padding / dilation + 1)) / extent);
+}
 
 /**
  * How many of a window's rows the first stage takes. A tall window is cut into equal groups, if all
@@ -36,7 +44,8 @@ export function poolInStages(
   [height, width]: readonly WindowAxis[],
   output: Operand,
 ): boolean {
-  const direct = output.size * height.taps * width.taps;
+  const [tall, wide] = [tapsInside(height), tapsInside(width)];
+  const direct = output.size * tall * wide;
   if (direct < LEAST_TAPS) return false;
   const [batch, , , channels] = input.shape;
   const columns = Math.min(width.extent, Math.max(reachOf(width), 1));
@@ -45,9 +54,9 @@ export function poolInStages(
   const first = groups === 1 ? height : { ...IDLE, stride: rows };
   const second = { ...IDLE, stride: height.stride / first.stride };
   const shape = [batch, (height.outputs - 1) * second.stride + groups, columns, channels];
-  const staged = sizeOf(shape) * rows + output.size * groups * width.taps;
+  const staged = sizeOf(shape) * (tall / groups) + output.size * groups * wide + batch * height.outputs * TAPS_PER_ROW;
   // One stage would hop about in a large window, which takes memory up to four times as long.
-  const hops = height.taps > 1 && width.taps >= 5 && columns * channels >= 128;
+  const hops = height.taps > 1 && wide >= 5 && columns * channels >= 128;
   if (staged > direct * (hops ? 1.4 : op === 'max' ? 2 / 3 : 1 / 2)) return false;
 
   const between = call.temporary(shape, 'float32');

@@ -264,8 +264,9 @@ size_t FoldHastily(const Run& run, const Pooling& pooling, const GridLoop* loops
          last_tap + (pixels.count - 1) * run.stride + 4 > pooling.input_size) {
     --pixels.count;
   }
-  // The passes below each read a part of every pixel, and no prefetcher follows such hops.
-  if (channels > 20 && pooling.input_size > kCachedFloats) {
+  // The passes below each read a part of every pixel, and no prefetcher follows such hops. And one
+  // more piece of 16 is quicker than three vectors.
+  if (channels > 20 && (pooling.input_size > kCachedFloats || channels % 16 > 8)) {
     const size_t pieces = DivideRoundingUp(channels, 16);
     const size_t gap = std::min<size_t>(channels - 16, 16);
     const size_t excess = gap * (pieces - 1) + 16 - channels;
