@@ -54,7 +54,10 @@ export function poolInStages(
   const first = groups === 1 ? height : { ...IDLE, stride: rows };
   const second = { ...IDLE, stride: height.stride / first.stride };
   const shape = [batch, (height.outputs - 1) * second.stride + groups, columns, channels];
-  const staged = sizeOf(shape) * (tall / groups) + output.size * groups * wide + batch * height.outputs * TAPS_PER_ROW;
+  const staged =
+    sizeOf(shape) * (tall / groups) +
+    output.size * groups * wide +
+    batch * height.outputs * TAPS_PER_ROW;
   // One stage would hop about in a large window, which takes memory up to four times as long.
   const hops = height.taps > 1 && wide >= 5 && columns * channels >= 128;
   if (staged > direct * (hops ? 1.4 : op === 'max' ? 2 / 3 : 1 / 2)) return false;
