@@ -59,7 +59,7 @@ export function poolInStages(
     output.size * groups * wide +
     batch * height.outputs * TAPS_PER_ROW;
   // One stage would hop about in a large window, which takes memory up to four times as long.
-  const hops = height.taps > 1 && wide >= 5 && columns * channels >= 128;
+  const hops = height.taps > 1 && wide > 4 && columns * channels >= 128;
   if (staged > direct * (hops ? 1.4 : op === 'max' ? 2 / 3 : 1 / 2)) return false;
 
   const between = call.temporary(shape, 'float32');
