@@ -5,12 +5,10 @@ namespace lanefold {
 void ReadAhead(const void* from, size_t count) {
   constexpr size_t kLineBytes = 64;
   constexpr size_t kStreams = 4;
-  const auto* const at = static_cast<const volatile std::byte*>(from);
+  const auto* const at = static_cast<const std::byte*>(from);
   const size_t part = count / kStreams / kLineBytes * kLineBytes;
   for (size_t i = 0; i < part; i += kLineBytes) {
-    for (size_t stream = 0; stream < kStreams; ++stream) {
-      [[maybe_unused]] const std::byte touched = at[stream * part + i];
-    }
+    for (size_t stream = 0; stream < kStreams; ++stream) Touch(at + stream * part + i);
   }
 }
 

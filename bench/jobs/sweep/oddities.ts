@@ -81,6 +81,7 @@ export const ODDITIES: Calls = {
     'MaxPool of either sign, 3 × 3 by twos': on([1, 56, 56, 64], (x) => x.maxPool(3, 2, 'same'), -2),
     'MaxPool of either sign, 9 × 9 by ones': on([1, 20, 20, 256], (x) => x.maxPool(9, 1, 'same'), -2),
     'MaxPool of tiny pictures, 4 × 4 by ones': on([300, 2, 2, 64], (x) => x.maxPool(4, 1, 'same'), -2),
+    'MaxPool, 32 × 32 and causal': on([1, 32, 32, 4], (x) => x.maxPool(32, 1, [[0, 0], [31, 0], [31, 0], [0, 0]])),
     'ResizeBilinear of a row': on([1, 1, 30000, 1], (x, scale) => x.resizeBilinear([1, 48000 * scale])),
     'ResizeNearestNeighbor of a row': on([1, 1, 30000, 1], (x, scale) => x.resizeNearestNeighbor([1, 48000 * scale])),
     'CropAndResize to one pixel': crops(1, 'bilinear'),

@@ -17,10 +17,16 @@ const MOST_ROWS = 10;
 const reachOf = ({ taps, stride, dilation, padding, outputs }: WindowAxis): number =>
   (outputs - 1) * stride + (taps - 1) * dilation + 1 - padding;
 
-/** About how many taps a window has inside the picture, on average. */
-function tapsInside({ extent, taps, dilation, padding }: WindowAxis): number {
-  if (padding >= extent) return Math.min(taps, extent);
-  return Math.max(1, taps - (padding * (padding / dilation + 1)) / extent);
+/** How many taps a window has inside the picture, on average over a few that are evenly spread. */
+function tapsInside({ extent, taps, stride, dilation, padding, outputs }: WindowAxis): number {
+  const windows = Math.min(outputs, 8);
+  let total = 0;
+  for (let i = 0; i < windows; i++) {
+    const start = Math.floor(((i + 0.5) * outputs) / windows) * stride - padding;
+    const first = Math.max(0, Math.ceil(-start / dilation));
+    total += Math.max(0, Math.min(taps, Math.ceil((extent - start) / dilation)) - first);
+  }
+  return total / windows;
 }
 
 /**
@@ -44,9 +50,10 @@ export function poolInStages(
   [height, width]: readonly WindowAxis[],
   output: Operand,
 ): boolean {
+  if (output.size * height.taps * width.taps < LEAST_TAPS) return false;
   const [tall, wide] = [tapsInside(height), tapsInside(width)];
   const direct = output.size * tall * wide;
-  if (direct < LEAST_TAPS) return false;
+
   const [batch, , , channels] = input.shape;
   const columns = Math.min(width.extent, Math.max(reachOf(width), 1));
   const rows = rowsOfFirstStage(height);

@@ -67,7 +67,7 @@ struct ConvShape {
   Window window;
   size_t in_channels;
   size_t out_channels;
-  size_t groups = 1;  // Or `in_channels`, for a depthwise convolution.
+  size_t groups = 1;  // Or `in_channels`, for a depthwise gradient. Only scatter.h reads it.
 
   // Whether the tensors are those of one convolution. `Of` needs tensors that are.
   static bool Fits(const Tensor& input, const Tensor& filter, const WindowFields& window,

@@ -39,7 +39,11 @@ bool SuitsInPlace(const Job& job) {
   const size_t width = columns.strand_outputs();
   const size_t stride = columns.stride();
   const bool is_mostly_padding = 2 * job.source.height <= rows.piece_taps();
-  if (width < 4 || is_mostly_padding || job.repeat % 8 == 0) return true;
+  const size_t taps = rows.piece_taps() * columns.piece_taps();
+  if (job.repeat % 8 == 0 && taps <= 32) return true;
+  // With a multiplier of 2 or 3, cells leave lanes empty that packing would fill.
+  const bool wastes_lanes = job.repeat > 1 && job.repeat < 4 && job.output_channels >= kBlock;
+  if (width < (wastes_lanes ? 2 : 4) || is_mostly_padding) return true;
   // In short rows, the borders would cost more time than the lines between them save.
   const bool has_long_rows = width >= 16 && width * job.output_channels >= 1024;
   if (HasLines(job) && (stride > 1 || (has_long_rows && job.source_size() > kCachedFloats)))
@@ -48,9 +52,9 @@ bool SuitsInPlace(const Job& job) {
     return true;
   if (stride == 1 && job.repeat == 1 && job.output_channels < kMinLineChannels) return false;
   const auto real = [](size_t count) { return static_cast<float>(count); };
-  const float taps = real(rows.piece_taps() * columns.piece_taps());
-  const float products = real(rows.strand_outputs()) * real(width) * taps;
-  const float packed = real(rows.strand_span()) * real(columns.strand_span()) + taps;
+
+  const float products = real(rows.strand_outputs()) * real(width) * real(taps);
+  const float packed = real(rows.strand_span()) * real(columns.strand_span()) + real(taps);
   const bool is_tuned = job.repeat == 1 && IsTuned(columns.piece_taps(), stride);
   return products <= packed * (is_tuned ? 3.0f : stride == 1 ? 4.0f : 8.0f);
 }

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "src/base/inner_loop.h"
+#include "src/base/read_ahead.h"
 
 namespace lanefold::depthwise {
 namespace {
@@ -199,9 +200,6 @@ LANEFOLD_INLINE void LoadEvery(const float* from, Step step, F32x4 (&vectors)[kC
     vectors[i] = Load(from);
   }
 }
-
-// Brings a cache line in by reading from it, since WebAssembly has no prefetch instruction.
-LANEFOLD_INLINE void Touch(const volatile float* at) { [[maybe_unused]] const float touched = *at; }
 
 // Adds the windows of four neighbouring outputs to `sums`, for one vector of channels. `corner` is
 // the first pixel of the first window.

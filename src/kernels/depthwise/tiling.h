@@ -14,8 +14,8 @@
 
 namespace lanefold::depthwise {
 
-// These are the limits of a packed tile. Those on its taps and its outputs also bound the lengths
-// of float32 chains.
+// These are the limits of a tile, except that one which is read in place and in one piece may have
+// any number of outputs. Those on taps and outputs also bound the lengths of float32 chains.
 inline constexpr size_t kMaxTaps = 256;
 inline constexpr size_t kMaxOutputs = 256;
 inline constexpr size_t kMaxPatchPixels = 4 * kMaxTaps;

@@ -13,20 +13,6 @@ namespace {
 // A band has room for eight rows of kTileRowFloats.
 constexpr size_t kBandFloats = 16 << 10;
 
-// Notices a value that is not finite, as the NaN that it makes of zero. Mixing keeps the adders
-// busy, and leaves the multipliers free for this.
-template <size_t kCount>
-struct Watch {
-  F32x4 zeros[kCount] = {};
-
-  LANEFOLD_INLINE void See(size_t i, F32x4 value) { zeros[i] = zeros[i] * value; }
-  LANEFOLD_INLINE bool SawOnlyFinite() const {
-    F32x4 total = {};
-    for (const F32x4 zero : zeros) total = total + zero;
-    return !AnyBitSet(total);
-  }
-};
-
 // Resizes some lines of pixels, all by the same taps. Offsets and steps count elements.
 struct Pass {
   const float* input;  // Or int32.
@@ -74,15 +60,17 @@ LANEFOLD_INLINE void ForEachPixel(const Pass pass, Visit visit) {
 template <bool kIsInt32>
 [[gnu::noinline]] void MixHastily(const Pass& pass) {
   const size_t channels = pass.channels;
-  Watch<4> watch;
+  F32x4 total = {};
   const auto mix = [&]<size_t kVectors>(const float* low, const float* high, F32x4 weight,
                                         float* to) LANEFOLD_INLINE_LAMBDA {
+    F32x4 mixed[kVectors];
     for (size_t i = 0; i < kVectors; ++i) {
-      const F32x4 mixed = HastyMix(AsFloats(Load(low + 4 * i), kIsInt32),
-                                   AsFloats(Load(high + 4 * i), kIsInt32), weight);
-      Store(to + 4 * i, mixed);
-      if constexpr (!kIsInt32) watch.See(i, mixed);
+      mixed[i] = HastyMix(AsFloats(Load(low + 4 * i), kIsInt32),
+                          AsFloats(Load(high + 4 * i), kIsInt32), weight);
+      Store(to + 4 * i, mixed[i]);
     }
+    if constexpr (kVectors == 4) mixed[0] = (mixed[0] + mixed[1]) + (mixed[2] + mixed[3]);
+    if constexpr (!kIsInt32) total = total + mixed[0];
   };
   if (channels <= 4) {
     ForEachPixel(
@@ -104,7 +92,7 @@ template <bool kIsInt32>
       mix.template operator()<1>(low + i, high + i, weight, to + i);
     });
   }
-  if (!watch.SawOnlyFinite()) MixCarefully(pass);
+  if (AnyBitSet(total - total)) MixCarefully(pass);
 }
 
 // Runs a pass. With `has_slack`, its output is dense, and may be overrun by three floats.
@@ -148,7 +136,8 @@ template <bool kIsInt32>
 // and so has the bits that the two would give.
 [[gnu::noinline]] bool MixBothWays(const float* image, Taps rows, Taps columns, size_t channels,
                                    float* output, size_t row_step) {
-  Watch<3> watch;
+  // What is not finite makes a NaN of these. Mixing leaves the multipliers idler than the adders.
+  F32x4 zeros[3] = {};
   for (const Tap& row : rows) {
     const F32x4 down = LoadSplat(&row.weight);
     const ptrdiff_t below = row.high - row.low;
@@ -167,7 +156,8 @@ template <bool kIsInt32>
           const F32x4 mixed = HastyMix(HastyMix(corner(0), corner(1), across),
                                        HastyMix(corner(2), corner(3), across), down);
           StoreInOrder(at + 4 * i, mixed);
-          watch.See(kVectors == 1 ? 2 : i, mixed);
+          F32x4& zero = zeros[kVectors == 1 ? 2 : i];
+          zero = zero * mixed;
         }
       };
       size_t i = 0;
@@ -179,7 +169,7 @@ template <bool kIsInt32>
       to += channels;
     }
   }
-  return watch.SawOnlyFinite();
+  return !AnyBitSet(F32x4{} + zeros[0] + zeros[1] + zeros[2]);
 }
 
 // Some consecutive rows of the output, and the rows of the input that they need.
@@ -228,11 +218,13 @@ struct Band {
 
 }  // namespace
 
-// Bands gain little where a picture shrinks. And while they resize lines, memory stands
-// idle, which costs a large output more than it saves in arithmetic.
+// Bands gain little where a picture shrinks. And while they resize lines, memory stands idle, which
+// costs a large output more than it saves in arithmetic.
 bool MixesInOnePass(const Tensor& input, const Ruler& rows, const ImageShape& to) {
   const bool is_large = to.batch * to.ImageSize() > (1 << 20) && to.height > 1;
-  const double least_step = is_large ? std::max(0.25, 4.0 / static_cast<double>(to.channels)) : 1.0;
+  const double shrinking = to.channels > 4 ? 1.1 : 1.5;
+  const double least_step =
+      is_large ? std::max(0.25, 4.0 / static_cast<double>(to.channels)) : shrinking;
   return input.dtype == DType::kFloat32 && to.channels >= 4 && rows.step >= least_step;
 }
 

@@ -16,7 +16,7 @@ namespace {
 constexpr size_t kBandBytes = 64 << 10;
 // Enough to repay starting a copy, however narrow the piece.
 constexpr size_t kMinBandRows = 64;
-constexpr size_t kBytesBeyondCache = 4 << 20;
+constexpr size_t kLargeOutputBytes = 4 << 20;
 
 // One of the matrices. It may be empty, as long as the whole is not.
 struct ConcatPiece {
@@ -53,7 +53,7 @@ void CopyPieces(std::span<const ConcatPiece> pieces, size_t rows, uint8_t* whole
   const size_t bands = DivideRoundingUp(rows, band);
   ThreadPool* const pool_within_band = bands == 1 ? pool : nullptr;
   const bool goes_in_order =
-      bands > 1 && rows * row_bytes >= kBytesBeyondCache &&
+      bands > 1 && rows * row_bytes >= kLargeOutputBytes &&
       std::ranges::all_of(pieces, [](ConcatPiece piece) { return piece.row_bytes >= 32; });
 
   ParallelFor(pool, bands, uint64_t{2} * rows * row_bytes, [&](size_t task) {
