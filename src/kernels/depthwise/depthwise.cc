@@ -38,11 +38,11 @@ bool SuitsInPlace(const Job& job) {
   if (job.terms > 1 || job.repeat > (HasPieces(job) ? kBlock : kTaskChannels)) return false;
   const size_t width = columns.strand_outputs();
   const size_t stride = columns.stride();
-  const bool is_mostly_padding = 2 * job.source.height <= rows.piece_taps();
   const size_t taps = rows.piece_taps() * columns.piece_taps();
   if (job.repeat % 8 == 0 && taps <= 32) return true;
   // With a multiplier of 2 or 3, cells leave lanes empty that packing would fill.
   const bool wastes_lanes = job.repeat > 1 && job.repeat < 4 && job.output_channels >= kBlock;
+  const bool is_mostly_padding = 2 * job.source.height <= rows.piece_taps();
   if (width < (wastes_lanes ? 2 : 4) || is_mostly_padding) return true;
   // In short rows, the borders would cost more time than the lines between them save.
   const bool has_long_rows = width >= 16 && width * job.output_channels >= 1024;
@@ -51,8 +51,8 @@ bool SuitsInPlace(const Job& job) {
   if (has_long_rows && job.repeat == 1 && columns.piece_taps() == kLineTaps && IsLarge(job))
     return true;
   if (stride == 1 && job.repeat == 1 && job.output_channels < kMinLineChannels) return false;
-  const auto real = [](size_t count) { return static_cast<float>(count); };
 
+  const auto real = [](size_t count) { return static_cast<float>(count); };
   const float products = real(rows.strand_outputs()) * real(width) * real(taps);
   const float packed = real(rows.strand_span()) * real(columns.strand_span()) + real(taps);
   const bool is_tuned = job.repeat == 1 && IsTuned(columns.piece_taps(), stride);
