@@ -2,6 +2,8 @@
 
 #include <cstddef>
 
+#include "src/base/simd.h"
+
 namespace lanefold {
 
 // An input this large does not stay in the second-level cache.
@@ -13,7 +15,7 @@ inline constexpr size_t kMaxBytesAhead = size_t{1} << 20;
 
 // Brings a cache line in by reading from it, since WebAssembly has no prefetch instruction.
 template <class T>
-[[gnu::always_inline]] inline void Touch(const T* at) {
+LANEFOLD_INLINE void Touch(const T* at) {
   [[maybe_unused]] const T touched = *static_cast<const volatile T*>(at);
 }
 

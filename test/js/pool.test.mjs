@@ -78,6 +78,7 @@ test('large windows are pooled in stages, with the results of a single pass', ()
     { filterSize: 20, strides: 20, pad: 'valid' },
     { filterSize: [24, 5], strides: [8, 5], pad: 'valid' },
     { filterSize: 16, strides: 16, pad: 'valid' },
+    { filterSize: 5, strides: 5, pad: explicit },
     { filterSize: 6, strides: 5, pad: explicit },
     { filterSize: [16, 7], strides: [16, 7], pad: 'same' },
     { filterSize: 12, strides: 12, pad: 0, dimRoundingMode: 'ceil' },

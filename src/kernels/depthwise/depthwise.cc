@@ -59,6 +59,12 @@ bool SuitsInPlace(const Job& job) {
   return products <= packed * (is_tuned ? 3.0f : stride == 1 ? 4.0f : 8.0f);
 }
 
+// Padding makes a NaN of a weight that is not finite, so it cannot then be left out.
+bool NeedsPadding(const DepthwiseShape& shape, std::span<const float> filter) {
+  const auto is_padded = [](const WindowAxis& axis) { return axis.Interior().size < axis.outputs; };
+  return (is_padded(shape.height) || is_padded(shape.width)) && HoldsNonFinite(filter);
+}
+
 // Cuts the job into tasks and runs them. `taps` is the most taps that any one output has.
 void Convolve(Job& job, size_t taps, ThreadPool* pool) {
   Tiling& tiling = job.tiling;
@@ -165,11 +171,8 @@ void DepthwiseCommand::Run(const Context& context) const {
       .epilogue = SplitEpilogue(epilogue.Bind()),
       .loops = loops,
   };
-  // Padding makes a NaN of a weight that is not finite, so it cannot then be left out.
-  const bool is_padded =
-      height.Interior().size < height.outputs || width.Interior().size < width.outputs;
   job.in_place =
-      depthwise::SuitsInPlace(job) && !(is_padded && HoldsNonFinite({filter.data(), filter.size}));
+      depthwise::SuitsInPlace(job) && !depthwise::NeedsPadding(shape, {filter.data(), filter.size});
   depthwise::Convolve(job, shape.taps(), context.pool);
 }
 

@@ -6,7 +6,6 @@
 
 #include <cstddef>
 
-#include "src/base/arithmetic.h"
 #include "src/base/inner_loop.h"
 #include "src/base/simd.h"
 

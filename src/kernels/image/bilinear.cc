@@ -169,6 +169,7 @@ template <bool kIsInt32>
       to += channels;
     }
   }
+  // Adding 0 clears the sign that negative values leave.
   return !AnyBitSet(F32x4{} + zeros[0] + zeros[1] + zeros[2]);
 }
 
